@@ -16,7 +16,7 @@ from pathlib import Path
 from threading import Thread
 from types import SimpleNamespace
 
-from ghb_core import files
+from ghb_core.base import files
 from harness import WORK, World
 from host import WIDE, can_sandbox
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 import reference
-from ghb_core import config
-from ghb_core.settings import Section
+from ghb_core.config import schema
+from ghb_core.config.parser import Section
 
 ROOT = reference.ROOT
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -40,7 +40,7 @@ def test_the_readme_lists_every_page():
 
 def test_every_config_key_is_explained():
     pages = {"RecommendConfig": "recommender", "NotificationsConfig": "drain", "TaskPrompts": "drain"}
-    sections = [each for each in vars(config).values() if isinstance(each, type) and issubclass(each, Section)]
+    sections = [each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, Section)]
     for section in sections:
         text = (ROOT / f"docs/{pages.get(section.__name__, 'configuration')}.md").read_text()
         assert [key for key in section.names() if not re.search(rf"`{key}`|\b{key}: ", text)] == []

@@ -1,4 +1,5 @@
 import pytest
+from ghb_core.config.loading import load_config
 
 
 @pytest.fixture
@@ -6,9 +7,7 @@ def home(tmp_path, monkeypatch):
     """An environment of its own, for tests that call core in this process."""
     import os
 
-    from ghb_core import config
-
     monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path), "PATH": ""})
-    config.load.cache_clear()
+    load_config.cache_clear()
     yield tmp_path
-    config.load.cache_clear()
+    load_config.cache_clear()

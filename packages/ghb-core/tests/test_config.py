@@ -1,15 +1,16 @@
 import os
 
 import pytest
-from ghb_core import config, hosts
-from ghb_core.errors import UsageError
+from ghb_core.base import hosts
+from ghb_core.base.errors import UsageError
+from ghb_core.config.loading import load_config
 
 
 def load(home, data):
     path = home / "config.yml"
     path.write_bytes(data if isinstance(data, bytes) else data.encode())
     os.environ["GHB_CONFIG"] = str(path)
-    return config.load()
+    return load_config()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

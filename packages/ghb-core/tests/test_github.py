@@ -3,8 +3,8 @@ import time
 import pytest
 import requests
 import responses
-from ghb_core.errors import GhbError, UnavailableError
-from ghb_core.github import GitHub, RefusedError
+from ghb_core.base.errors import GhbError, UnavailableError
+from ghb_core.github.client import GitHub, RefusedError
 
 API = "https://api.github.com"
 

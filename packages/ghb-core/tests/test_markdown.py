@@ -1,5 +1,5 @@
 import pytest
-from ghb_core.markdown import ZERO_WIDTH, closed, defused, visible
+from ghb_core.model.markdown import ZERO_WIDTH, closed, defused, visible
 
 
 @pytest.mark.parametrize(

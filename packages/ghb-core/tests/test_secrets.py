@@ -4,10 +4,12 @@ import random
 import string
 
 import pytest
-from ghb_core import config, files, sandbox
-from ghb_core.errors import GhbError, UsageError
-from ghb_core.secrets import Secrets
-from ghb_core.store import Store
+from ghb_core.base import files
+from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.config.schema import Config
+from ghb_core.host import sandbox
+from ghb_core.host.secrets import Secrets
+from ghb_core.host.store import Store
 
 
 def noise(length):
@@ -17,7 +19,7 @@ def noise(length):
 @pytest.fixture
 def settings(home, monkeypatch):
     monkeypatch.setenv("GH_TOKEN", "t-ann")
-    return config.Config()
+    return Config()
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from ghb_core import clock, providers
-from ghb_core.config import Config
+from ghb_core.agents import providers
+from ghb_core.base import times
+from ghb_core.config.schema import Config
 from ghb_limit.failure import explain
 
 HERE = Path(__file__).parent
@@ -18,7 +19,7 @@ MESSAGES = [json.loads(line) for line in (HERE / "messages.jsonl").open()]
 def explained(monkeypatch, provider, text, now, zone):
     monkeypatch.setenv("TZ", zone)
     found = explain(Config(), provider, io.BytesIO(text.encode()), datetime.fromisoformat(now))
-    return found.kind, found.reset and clock.iso(found.reset)
+    return found.kind, found.reset and times.iso(found.reset)
 
 
 @pytest.mark.parametrize("case", CAPTURES, ids=lambda case: f"{case['cli']}-{case['case']}")

@@ -1,5 +1,5 @@
 import pytest
-from ghb_core.errors import UsageError
+from ghb_core.base.errors import UsageError
 from ghb_recommend import body, epic_file
 
 EPIC = """<!-- middle:epic v1 -->

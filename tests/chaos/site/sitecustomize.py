@@ -25,12 +25,12 @@ time.time, datetime.datetime = lambda: real_time() + skew(), Skewed
 time.clock_gettime = lambda clock: real_gettime(clock) + float(os.environ["CHAOS_UPTIME"])
 
 if os.environ.get("CHAOS_SABOTAGE") == "fence":
-    from ghb_core.claim import Claim
-    from ghb_core.store import Store
+    from ghb_core.host.claim import Claim
+    from ghb_core.host.store import Store
 
     renew = Claim.advance
     Claim.advance = lambda self, *work: Store(self.repo).talk("push", "origin", *work) if work else renew(self)
 elif os.environ.get("CHAOS_SABOTAGE") == "re-read":
-    from ghb_core import eligibility
+    from ghb_core.model import eligibility
 
     eligibility.withdrawn = lambda *args: None

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from itertools import count
 
 from ghb_core import Json
-from ghb_core.errors import NeedsPersonError
-from ghb_core.thread import branch_number
+from ghb_core.base.errors import NeedsPersonError
+from ghb_core.github.thread import branch_number
 
 SLUG_LENGTH = 50
 

@@ -2,12 +2,16 @@
 
 from contextlib import ExitStack
 
-from ghb_core import Json, clock, files, records, sandbox
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.errors import GhbError, NeedsPersonError
-from ghb_core.store import Store
-from ghb_core.workspace import Workspace
+from ghb_core import Json
+from ghb_core.base import clock, files
+from ghb_core.base.errors import GhbError, NeedsPersonError
+from ghb_core.config.schema import Config
+from ghb_core.github import thread
+from ghb_core.host import sandbox
+from ghb_core.host.claim import Claim
+from ghb_core.host.store import Store
+from ghb_core.host.workspace import Workspace
+from ghb_core.tool import records
 
 from . import branch, clone, reading, submodules
 
@@ -44,7 +48,6 @@ def checkout(record: Json, config: Config, *, dry_run: bool) -> Json:
 
 
 def _read_unclaimed(record: Json, config: Config) -> Json:
-    from ghb_core import thread
 
     item = thread.require(config, record)
     if not item["description"]:

@@ -3,8 +3,11 @@
 import os
 from pathlib import Path
 
-from ghb_core import files, git, leftovers
-from ghb_core.workspace import Workspace, delete_tree
+from ghb_core.base import files, git, paths
+from ghb_core.base.command import run_command
+from ghb_core.base.files import delete_tree
+from ghb_core.host import leftovers
+from ghb_core.host.workspace import Workspace
 
 _CREATE = """
 set -e
@@ -49,11 +52,11 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
     env = store.environment() | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     args = [str(store.path), str(aside), workspace.facts["local"], commit, *map(identity.__getitem__, git.IDENTITY)]
     args += [workspace.facts["upstream"], "false" if read_only else "true"]  # A stranger's link could lead anywhere.
-    done = git.run(["/bin/sh", "-c", _CREATE, "sh", *args], env)
+    done = run_command(["/bin/sh", "-c", _CREATE, "sh", *args], env)
     if not done.ok:
         store.mend(done.err)  # For the next attempt.
     done.checked("make the workspace")
-    ignored = Path(owner.get("core.excludesfile") or files.config_dir().with_name("git") / "ignore").expanduser()
+    ignored = Path(owner.get("core.excludesfile") or paths.config_dir().with_name("git") / "ignore").expanduser()
     files.write_text(
         aside / ".git/info/exclude", ignored.read_text(errors="replace") + "\n" if ignored.is_file() else ""
     )
@@ -65,7 +68,7 @@ def _owner_settings(workspace: Workspace) -> dict[str, str]:
     """The current clone's own settings count only when it is the repository being served."""
     cwd = workspace.directory if workspace.config.repos else None
     pattern = r"^(user\.name|user\.email|core\.excludesfile)$"
-    found = git.run(["git", "config", "-z", "--get-regexp", pattern], os.environ, cwd=cwd).out
+    found = run_command(["git", "config", "-z", "--get-regexp", pattern], os.environ, cwd=cwd).out
     entries = (entry.partition("\n") for entry in found.split("\0"))
     return {key: value for key, _, value in entries if value}
 

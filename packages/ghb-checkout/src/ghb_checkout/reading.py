@@ -1,7 +1,8 @@
 """A checkout for a read-only task. What it holds may be a stranger's."""
 
 from ghb_core import Json
-from ghb_core.workspace import Workspace, delete_tree
+from ghb_core.base.files import delete_tree
+from ghb_core.host.workspace import Workspace
 
 from . import clone
 

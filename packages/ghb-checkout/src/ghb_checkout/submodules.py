@@ -4,11 +4,11 @@ import os
 import posixpath
 import re
 
-from ghb_core import hosts
-from ghb_core.errors import GhbError, NeedsPersonError, UnavailableError
-from ghb_core.store import Store
-from ghb_core.text import one_line
-from ghb_core.workspace import Workspace
+from ghb_core.base import hosts
+from ghb_core.base.errors import GhbError, NeedsPersonError, UnavailableError
+from ghb_core.base.text import one_line
+from ghb_core.host.store import Store
+from ghb_core.host.workspace import Workspace
 
 MAX_DEPTH = 8
 _OWN_WORK = "in_submodules 'git status --porcelain --untracked-files=no; git rev-list -1 HEAD --not --remotes --tags'"

@@ -5,14 +5,20 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import IO
 
-from ghb_core import Json, brakes, clock, config, eligibility, files, follow_up, labels, lease, log, records
-from ghb_core.claim import Claim
-from ghb_core.errors import GhbError, LeaseLostError
-from ghb_core.github import client
-from ghb_core.lease import Lease, Terms
-from ghb_core.store import Store
-from ghb_core.trust import Trust
-from ghb_core.workspace import Workspace
+from ghb_core import Json
+from ghb_core.base import clock, files, log
+from ghb_core.base.errors import GhbError, LeaseLostError
+from ghb_core.config.loading import load_config
+from ghb_core.github import follow_up
+from ghb_core.github.client import client
+from ghb_core.github.trust import Trust
+from ghb_core.host import lease
+from ghb_core.host.claim import Claim
+from ghb_core.host.lease import Lease, Terms
+from ghb_core.host.store import Store
+from ghb_core.host.workspace import Workspace
+from ghb_core.model import brakes, eligibility, labels
+from ghb_core.tool import records
 
 from . import grounds, parking, release
 
@@ -26,7 +32,7 @@ class Acquisition(ExitStack):
         super().__init__()
         self.on_lease = on_lease
         self.record, self.repo = record, record["repo"]
-        self.config = config.load().for_repo(self.repo)
+        self.config = load_config().for_repo(self.repo)
         self.locks: list[IO[bytes]] = []  # For the command to hold too.
         self.began = clock.uptime()
         self.terms = Terms(

@@ -4,9 +4,15 @@ import shutil
 from functools import cache
 from typing import IO
 
-from ghb_core import Json, brakes, clock, config, files, labels, log, pauses, providers, records, sandbox
-from ghb_core.errors import GhbError, UsageError
-from ghb_core.github import client
+from ghb_core import Json
+from ghb_core.agents import pauses, providers
+from ghb_core.base import clock, files, log, paths
+from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.config.loading import load_config
+from ghb_core.github.client import client
+from ghb_core.host import sandbox
+from ghb_core.model import brakes, labels
+from ghb_core.tool import records
 
 STAGE_KEYS = ("claim", "workspace", "run", "limit", "salvage", "report", "error")
 
@@ -18,10 +24,10 @@ def admit(record: Json) -> None:
     if not record.get("provider") and record.get("route", {}).get("limited_until"):
         record["provider"] = None  # It is only to be parked.
         return
-    settings = config.load()
+    settings = load_config()
     if not record.get("provider"):
         present, here = providers.labels_of(record), providers.installed(settings)
-        record["provider"] = next((name for name in (*here, *providers.names(settings)) if name in present), here[0])
+        record["provider"] = next((name for name in (*here, *settings.provider_names()) if name in present), here[0])
     provider = providers.get(settings, record["provider"])
     if not provider.program():
         raise provider.missing()
@@ -34,20 +40,20 @@ def admit(record: Json) -> None:
 
 @cache
 def _require_sandbox(repo: str) -> None:
-    sandbox.require(config.load().for_repo(repo))
+    sandbox.require(load_config().for_repo(repo))
 
 
 def held_back(record: Json) -> bool:
     """Asked just before each claim, since a tick can last for hours."""
-    free, floor = shutil.disk_usage(files.state_dir()).free, config.load().min_free_space
+    free, floor = shutil.disk_usage(paths.state_dir()).free, load_config().min_free_space
     if free < floor:
         raise GhbError(
-            f"nothing new starts while the disk of {files.state_dir()} has under {floor >> 20:,} MB free; "
+            f"nothing new starts while the disk of {paths.state_dir()} has under {floor >> 20:,} MB free; "
             "make room, or lower `min_free_space`"
         )
-    pause = pauses.active(config.load()).get(record["provider"])
+    pause = pauses.active(load_config()).get(record["provider"])
     reason = pause and pauses.describe(record["provider"], pause)
-    if reason := reason or brakes.outside_hours(config.load().for_repo(record["repo"]), clock.now()):
+    if reason := reason or brakes.outside_hours(load_config().for_repo(record["repo"]), clock.now()):
         log.skipped(record, reason)
     return bool(reason)
 
@@ -62,7 +68,7 @@ def is_taken(record: Json) -> bool:
 
 def take_slots(name: str | None) -> list[IO[bytes]] | None:
     """One of the host's slots and one of the provider's, or neither."""
-    settings = config.load()
+    settings = load_config()
     if not name:  # Parking needs no agent, but its pushes should not all go at once.
         return [slot] if (slot := _take("parking", 2)) else None
     provider = providers.get(settings, name)
@@ -75,5 +81,5 @@ def take_slots(name: str | None) -> list[IO[bytes]] | None:
 
 
 def _take(pool: str, size: int) -> IO[bytes] | None:
-    locks = (files.try_lock(files.state_dir() / "slots" / f"{pool}.{index}") for index in range(size))
+    locks = (files.try_lock(paths.SLOTS.path / f"{pool}.{index}") for index in range(size))
     return next(filter(None, locks), None)

@@ -9,8 +9,9 @@ import time
 from contextlib import suppress
 from itertools import chain
 
-from ghb_core import cli, files, records
-from ghb_core.errors import UsageError
+from ghb_core.base import paths
+from ghb_core.base.errors import UsageError
+from ghb_core.tool import cli, records
 
 SWEEP_EVERY = 3600
 
@@ -48,7 +49,7 @@ def claim(args: argparse.Namespace) -> int:
 
 
 def _is_time_to_sweep() -> bool:
-    stamp = files.state_dir() / "swept"
+    stamp = paths.LAST_SWEEP.path
     if stamp.exists() and time.time() - stamp.stat().st_mtime < SWEEP_EVERY:
         return False
     stamp.touch()

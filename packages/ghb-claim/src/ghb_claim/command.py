@@ -5,8 +5,10 @@ import subprocess
 from contextlib import suppress
 from typing import IO
 
-from ghb_core import Json, log, records
-from ghb_core.errors import GhbError
+from ghb_core import Json
+from ghb_core.base import log
+from ghb_core.base.errors import GhbError
+from ghb_core.tool import records
 
 
 class Command:

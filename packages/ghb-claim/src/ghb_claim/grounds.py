@@ -1,10 +1,13 @@
 """Whether a record may run, decided on a fresh read of its item. Each kind of task has its own grounds."""
 
-from ghb_core import Json, eligibility, family, follow_up, labels, records, thread
-from ghb_core.config import Config
-from ghb_core.github import client
-from ghb_core.references import declared_blockers
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.config.schema import Config
+from ghb_core.github import family, follow_up, thread
+from ghb_core.github.client import client
+from ghb_core.github.trust import Trust
+from ghb_core.model import eligibility, labels
+from ghb_core.model.references import declared_blockers
+from ghb_core.tool import records
 
 from . import parking
 

@@ -5,9 +5,12 @@ import threading
 from collections.abc import Callable
 from typing import IO
 
-from ghb_core import Json, config, eligibility, labels, records
-from ghb_core.claim import Claim, repeat
-from ghb_core.github import RefusedError, client
+from ghb_core import Json
+from ghb_core.config.loading import load_config
+from ghb_core.github.client import RefusedError, client
+from ghb_core.host.claim import Claim, repeat
+from ghb_core.model import eligibility, labels
+from ghb_core.tool import records
 
 from . import release
 from .command import Command, relay
@@ -39,7 +42,7 @@ def hold(
     finally:
         ended.set()
         vacate()  # The next item need not wait for this one's release.
-        release.after_command(config.load().for_repo(record["repo"]), claim, failed=code != 0)
+        release.after_command(load_config().for_repo(record["repo"]), claim, failed=code != 0)
     return code if code in (0, 2) else 1
 
 

@@ -4,9 +4,11 @@ import argparse
 import shutil
 from collections.abc import Iterator
 
-from ghb_core import Json, config, records
-from ghb_core.claim import Claim
-from ghb_core.errors import LeaseLostError, UsageError
+from ghb_core import Json
+from ghb_core.base.errors import LeaseLostError, UsageError
+from ghb_core.config.loading import load_config
+from ghb_core.host.claim import Claim
+from ghb_core.tool import records
 
 from . import admission, release
 from .acquire import Acquisition
@@ -15,7 +17,7 @@ from .scheduler import Scheduler
 
 
 def run(args: argparse.Namespace, wanted: Iterator[Json]) -> int:
-    config.load()
+    load_config()
     problems = Problems()
     if args.command and not args.dry_run:
         if not shutil.which(args.command[0]):

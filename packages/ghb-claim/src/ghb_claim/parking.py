@@ -1,9 +1,12 @@
 """Park an auto-ai item while every provider is limited. Its lease and its note mark the park as ours to lift."""
 
-from ghb_core import Json, comments, history, labels, lease
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.github import client
+from ghb_core import Json
+from ghb_core.config.schema import Config
+from ghb_core.github import comments
+from ghb_core.github.client import client
+from ghb_core.host import history, lease
+from ghb_core.host.claim import Claim
+from ghb_core.model import labels
 
 NOTE = "all-limited"
 

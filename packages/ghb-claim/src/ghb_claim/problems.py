@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ghb_core import Json, log, records
-from ghb_core.errors import GhbError, UsageError
+from ghb_core import Json
+from ghb_core.base import log
+from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.tool import records
 
 
 class Problems:

@@ -2,14 +2,20 @@
 
 from contextlib import suppress
 
-from ghb_core import Json, config, eligibility, files, labels, lease, log, records, thread
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.errors import GhbError, LeaseLostError
-from ghb_core.github import client
-from ghb_core.lease import FREE, LeaseRef, Terms
-from ghb_core.store import Store
-from ghb_core.workspace import Workspace
+from ghb_core import Json
+from ghb_core.base import files, log
+from ghb_core.base.errors import GhbError, LeaseLostError
+from ghb_core.config.loading import load_config
+from ghb_core.config.schema import Config
+from ghb_core.github import thread
+from ghb_core.github.client import client
+from ghb_core.host import lease
+from ghb_core.host.claim import Claim
+from ghb_core.host.lease import FREE, LeaseRef, Terms
+from ghb_core.host.store import Store
+from ghb_core.host.workspace import Workspace
+from ghb_core.model import eligibility, labels
+from ghb_core.tool import records
 
 from . import parking
 
@@ -84,7 +90,7 @@ def tidy(settings: Config, claim: Claim, item: Json | None, *, owns_labels: bool
 
 
 def by_hand(record: Json, *, force: bool, dry_run: bool) -> Json:
-    repo, settings = record["repo"], config.load().for_repo(record["repo"])
+    repo, settings = record["repo"], load_config().for_repo(record["repo"])
     if records.is_read_only(record):
         if "claim" in record and not dry_run:
             Claim.of(record).leave(None)

@@ -3,22 +3,24 @@
 import time
 from pathlib import Path
 
-from ghb_core import config, files
-from ghb_core.claim import Claim
-from ghb_core.workspace import Workspace, delete_tree
+from ghb_core.base import files, paths
+from ghb_core.base.files import delete_tree
+from ghb_core.config.loading import load_config
+from ghb_core.host.claim import Claim
+from ghb_core.host.workspace import Workspace
 
 HOUR, DAY = 3600, 86400
 KEEP_WORKSPACES, KEEP_RUNS, KEEP_CACHES = 7 * DAY, 30 * DAY, 30 * DAY
 
 
 def sweep() -> None:
-    for workspace in Workspace.every(config.load()):
+    for workspace in Workspace.every(load_config()):
         if _older(workspace.directory, KEEP_WORKSPACES):
             _remove_if_pushed(workspace)
-    for path in (*files.state_dir().glob("runs/*/*/*/*/*"), *files.state_dir().glob("trash/*")):
+    for path in (*paths.state_dir().glob("runs/*/*/*/*/*"), *paths.state_dir().glob("trash/*")):
         if _older(path, HOUR if path.parent.name == "trash" else KEEP_RUNS):
             delete_tree(path)
-    for path in (*files.cache_dir().glob("etags/*"), *files.cache_dir().glob("lasting/*")):
+    for path in (*paths.cache_dir().glob("etags/*"), *paths.cache_dir().glob("lasting/*")):
         if _older(path, KEEP_CACHES):
             path.unlink(missing_ok=True)
 

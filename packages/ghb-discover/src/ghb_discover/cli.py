@@ -5,8 +5,13 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import zip_longest
 
-from ghb_core import Json, cli, config, github, health, log, records
-from ghb_core.errors import GhbError
+from ghb_core import Json
+from ghb_core.base import log
+from ghb_core.base.errors import GhbError
+from ghb_core.config.loading import load_config
+from ghb_core.github.client import MAX_AT_ONCE, client
+from ghb_core.host import health
+from ghb_core.tool import cli, records
 
 from .scan import scan
 from .service import Service
@@ -24,14 +29,14 @@ def main() -> None:
 
 
 def discover(args: argparse.Namespace) -> int:
-    settings = config.load()
+    settings = load_config()
     repos = settings.repo_names(args.repo)
     service = Service(settings, args.provider, installed_only=args.installed, explain=args.explain)
     health.served += [f"{repo.lower()} {label}" for repo in repos for label in service.installed]
     if not service.polled:
         return 0
-    github.client().connect()
-    pool = ThreadPoolExecutor(github.MAX_AT_ONCE)
+    client().connect()
+    pool = ThreadPoolExecutor(MAX_AT_ONCE)
     problems: dict[str, int] = {}
     for ready in _in_waves([pool.submit(scan, settings.for_repo(repo), repo, service) for repo in repos]):
         lists = []

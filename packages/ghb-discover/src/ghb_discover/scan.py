@@ -4,11 +4,15 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
-from ghb_core import Json, brakes, clock, eligibility, family, labels, lease, queries
-from ghb_core.config import Config
-from ghb_core.github import RefusedError, client, overlapped
-from ghb_core.references import declared_blockers
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.base import clock
+from ghb_core.config.schema import Config
+from ghb_core.github import family, queries
+from ghb_core.github.client import RefusedError, client, overlapped
+from ghb_core.github.trust import Trust
+from ghb_core.host import lease
+from ghb_core.model import brakes, eligibility, labels
+from ghb_core.model.references import declared_blockers
 
 from .service import Service
 from .standings import standings

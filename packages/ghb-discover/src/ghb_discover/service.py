@@ -1,14 +1,15 @@
 """Which opt-in labels this tick serves."""
 
-from ghb_core import labels, pauses, providers
-from ghb_core.config import Config
+from ghb_core.agents import pauses, providers
+from ghb_core.config.schema import Config
+from ghb_core.model import labels
 
 
 class Service:
     def __init__(self, config: Config, only: str | None, *, installed_only: bool, explain: bool) -> None:
         self.only = only and only.lower()
         self.explain = explain
-        self.providers = providers.names(config)
+        self.providers = config.provider_names()
         self.unserved: dict[str, str] = {}  # Label, and why not.
         named = providers.get(config, self.only) if self.only and self.only != labels.AUTO else None
         if installed_only and named and not named.program():

@@ -1,8 +1,11 @@
 """Who edited and labelled each waiting item. That costs quota, so it is remembered until the item changes."""
 
-from ghb_core import Json, eligibility, files, labels, queries
-from ghb_core.github import overlapped
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.base import files, ids
+from ghb_core.github import queries
+from ghb_core.github.client import overlapped
+from ghb_core.github.trust import Trust
+from ghb_core.model import eligibility, labels
 
 
 def standings(trust: Trust, items: list[Json]) -> dict[int, Json | None]:
@@ -42,4 +45,4 @@ def _state(trust: Trust, item: Json, standing: Json) -> str:
     if standing.get("text_doubt") or standing.get("removal_doubts") or any(standing.get("opt_in_doubts", {}).values()):
         events = trust.github.pages(f"/repos/{trust.repo}/issues/{item['number']}/events")
         state.append([event["id"] for event in events])
-    return files.digest(state)
+    return ids.digest(state)

@@ -1,8 +1,11 @@
 """Find the complete issues whose pull request needs a follow-up. While nothing changes, that costs no quota."""
 
-from ghb_core import Json, eligibility, files, follow_up, labels, pulls, thread
-from ghb_core.github import overlapped
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.base import files, ids
+from ghb_core.github import follow_up, pulls, thread
+from ghb_core.github.client import overlapped
+from ghb_core.github.trust import Trust
+from ghb_core.model import eligibility, labels
 
 _STANDING = ("closed", "labels", "round", "text_doubt", "opt_in_doubts", "removal_doubts")
 
@@ -27,7 +30,7 @@ def _look(trust: Trust, issue: Json, pull: Json) -> Json:
     reviews = [each["id"] for each in listed if trust.trusts(each["user"])]
     if not signals and not reviews:
         return {}
-    state = files.digest(signals, reviews, issue["updated_at"], issue["comments"], config.follow_up, sorted(trust.ids))
+    state = ids.digest(signals, reviews, issue["updated_at"], issue["comments"], config.follow_up, sorted(trust.ids))
     path = eligibility.cache_path(repo, issue["number"])
     known = files.read_json(path)
     if known.get("state") != state and (item := thread.read(config, repo, issue["number"])):

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ghb_core import git, pauses, providers, toolchains
-from ghb_core.config import Config
-from ghb_core.errors import GhbError
-from ghb_core.providers import Provider, Reading
-from ghb_core.secrets import Secrets
-from ghb_core.text import one_line
+from ghb_core.agents import pauses, providers
+from ghb_core.agents.interface import Provider, Reading
+from ghb_core.base.command import Done, run_command
+from ghb_core.base.errors import GhbError
+from ghb_core.base.text import one_line
+from ghb_core.config.schema import Config
+from ghb_core.host import toolchains
+from ghb_core.host.secrets import Secrets
 
 from .findings import FAIL, NOTE, OK, WARN, Finding, failure
 
@@ -25,7 +27,7 @@ def check(config: Config) -> Iterator[Finding]:
     except GhbError as error:
         yield failure("agent", error)
         return
-    for provider in (providers.get(config, name) for name in providers.names(config)):
+    for provider in (providers.get(config, name) for name in config.provider_names()):
         if provider.name in installed:
             yield _examined(config, provider)
         elif provider.config.command:
@@ -60,24 +62,24 @@ def _examined(config: Config, provider: Provider) -> Finding:
     return Finding(OK, "agent", f"{program[0]} is logged in; {_payer(provider, key)}", name)
 
 
-def _ask(config: Config, provider: Provider, command: list[str]) -> git.Done:
+def _ask(config: Config, provider: Provider, command: list[str]) -> Done:
     """With a run's variables, and away from any checkout, whose settings the CLI would load."""
     env = {name: os.environ[name] for name in toolchains.VARIABLES if name in os.environ}
     with tempfile.TemporaryDirectory() as empty:
         try:
-            return git.run(command, env | provider.environment(config.env), cwd=Path(empty), timeout=PATIENCE)
+            return run_command(command, env | provider.environment(config.env), cwd=Path(empty), timeout=PATIENCE)
         except (GhbError, OSError) as error:
-            return git.Done(False, "", str(error))
+            return Done(False, "", str(error))
 
 
-def _status(done: git.Done) -> dict[str, object]:
+def _status(done: Done) -> dict[str, object]:
     """Claude's answer is JSON."""
     with suppress(ValueError, TypeError):
         return dict(json.loads(done.out))
     return {}
 
 
-def _key_source(done: git.Done) -> str | None:
+def _key_source(done: Done) -> str | None:
     source = _status(done).get("apiKeySource")
     return str(source) if source and source != "none" else None
 

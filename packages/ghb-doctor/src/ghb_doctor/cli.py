@@ -3,8 +3,11 @@
 import argparse
 import sys
 
-from ghb_core import cli, config, log, records
-from ghb_core.errors import UsageError
+from ghb_core.base import log, paths
+from ghb_core.base.errors import UsageError
+from ghb_core.config.loading import load_config
+from ghb_core.config.schema import Config
+from ghb_core.tool import cli, records
 
 from . import agents, cron, crontab, findings, machine, repository, schedule
 from .findings import FAIL, OK, Finding
@@ -26,7 +29,7 @@ def doctor(args: argparse.Namespace) -> int:
     if args.crontab:
         if args.jq:
             raise UsageError("--crontab prints no records for --jq to filter; drop one of them")
-        settings = config.load()
+        settings = load_config()
         records.write(schedule.crontab(settings, _repos(settings, args.repo, crontab.jobs()), dry_run=args.dry_run))
         return 0
     if sys.stdout.isatty() and not args.jq:
@@ -40,7 +43,7 @@ def doctor(args: argparse.Namespace) -> int:
     return int(any(each.status == FAIL for each in found))
 
 
-def _repos(settings: config.Config, flags: list[str] | None, jobs: list[crontab.Job]) -> list[str]:
+def _repos(settings: Config, flags: list[str] | None, jobs: list[crontab.Job]) -> list[str]:
     """Outside a clone and with no `repos`, those that the crontab names."""
     try:
         return settings.repo_names(flags)
@@ -52,10 +55,10 @@ def _repos(settings: config.Config, flags: list[str] | None, jobs: list[crontab.
 
 def _examine(args: argparse.Namespace) -> list[Finding]:
     try:
-        settings = config.load()
+        settings = load_config()
     except UsageError as error:
         return [findings.failure("config", error)]
-    path = config.config_path()
+    path = paths.config_file()
     found = [Finding(OK, "config", str(path) if path.exists() else f"the defaults, since there is no {path}")]
     jobs = [] if args.no_cron else crontab.jobs()
     repos: list[str] = []

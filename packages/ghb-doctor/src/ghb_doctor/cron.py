@@ -8,10 +8,13 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
-from ghb_core import clock, files, git, health, hosts, providers
-from ghb_core.config import Config
-from ghb_core.errors import GhbError
-from ghb_core.text import one_line
+from ghb_core.agents import providers
+from ghb_core.base import clock, hosts, paths, times
+from ghb_core.base.command import run_command
+from ghb_core.base.errors import GhbError
+from ghb_core.base.text import one_line
+from ghb_core.config.schema import Config
+from ghb_core.host import health
 
 from . import env_file
 from .crontab import Job, bare
@@ -22,8 +25,8 @@ PATIENCE = 300  # Seconds.
 REMEDY = "use the lines from `ghb-doctor --crontab`"
 _LOOK = """
 import json, os, sys
-from ghb_core import files, hosts
-seen = dict(env=dict(os.environ), cwd=os.getcwd(), argv=sys.argv[1:], api=hosts.api_url(), state=str(files.state_dir()))
+from ghb_core.base import hosts, paths
+seen = dict(env=dict(os.environ), cwd=os.getcwd(), argv=sys.argv[1:], api=hosts.api_url(), state=str(paths.state_dir()))
 print("\\n" + json.dumps(seen))
 """
 
@@ -73,7 +76,7 @@ def _silence() -> list[Finding]:
     remedy = "if one was due, check that the cron daemon runs (`pgrep cron`) and that this machine stays awake"
     return [
         Finding(
-            WARN, "cron", f"its lines would work, but no tick has run for {clock.spoken(gap)}; {remedy}", where="cron"
+            WARN, "cron", f"its lines would work, but no tick has run for {times.spoken(gap)}; {remedy}", where="cron"
         )
     ]
 
@@ -105,7 +108,7 @@ def _under(job: Job, config: Config, *, dry_run: bool) -> list[Finding]:
         job.words
     )
     try:
-        looked = git.run([job.variables["SHELL"]], job.variables, stdin=script, cwd=Path.home(), timeout=PATIENCE)
+        looked = run_command([job.variables["SHELL"]], job.variables, stdin=script, cwd=Path.home(), timeout=PATIENCE)
     except GhbError as error:
         return [Finding(FAIL, "cron", f"its SHELL cannot start: {error}")]
     if not looked.ok or not looked.out.endswith("}\n"):
@@ -118,18 +121,18 @@ def _under(job: Job, config: Config, *, dry_run: bool) -> list[Finding]:
     (program, *arguments), env, found = seen["argv"], seen["env"], []
     if not shutil.which(Path(seen["cwd"], program) if "/" in program else program, path=env.get("PATH", "")):
         found.append(Finding(FAIL, "cron", f"it cannot find {program} (its PATH is {env.get('PATH')}); {REMEDY}"))
-    if seen["state"] != str(files.state_dir()):
+    if seen["state"] != str(paths.state_dir()):
         found.append(
             Finding(WARN, "cron", f"its state is in {seen['state']}, where ghb-status does not look; {REMEDY}")
         )
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     options = [f"{flag}={value}" for flag, value in pairwise(words) if flag in ("--repo", "--config")]
     command = [tool("ghb-doctor"), "--no-cron", *options, *(["--dry-run"] if dry_run else [])]
-    done = git.run(command, env, cwd=seen["cwd"], timeout=PATIENCE)
+    done = run_command(command, env, cwd=seen["cwd"], timeout=PATIENCE)
     if not done.out:
         return [*found, Finding(FAIL, "cron", f"ghb cannot run there ({one_line(done.err[-200:])}); {REMEDY}")]
     checked = [Finding(**json.loads(line)) for line in done.out.splitlines()]
-    served = [name for name in providers.names(config) if name in words] or providers.names(config)
+    served = [name for name in config.provider_names() if name in words] or config.provider_names()
     return [*found, *_with_lost_agents(checked, config, served, env.get("PATH", ""))]
 
 

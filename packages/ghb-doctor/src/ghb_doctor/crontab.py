@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from ghb_core import git
-from ghb_core.errors import UsageError
+from ghb_core.base.command import run_command
+from ghb_core.base.errors import UsageError
 
 _WORD = r"""(?:\$\([^()]*\)|`[^`]*`|'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|<>()'"\\])+"""
 _ASSIGNMENT = r"[A-Za-z_]\w*="
@@ -39,7 +39,7 @@ def _user() -> str:
 
 def jobs() -> list[Job]:
     try:
-        done = git.run(["crontab", "-l"], os.environ, timeout=10)
+        done = run_command(["crontab", "-l"], os.environ, timeout=10)
     except UsageError:
         return []
     variables = bare()

@@ -5,8 +5,10 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from ghb_core import files, hosts, providers, toolchains
-from ghb_core.config import Config, config_path
+from ghb_core.agents import providers
+from ghb_core.base import hosts, paths
+from ghb_core.config.schema import Config
+from ghb_core.host import toolchains
 
 # These choose the GitHub, the config and the state directory.
 PLACES = ("GH_HOST", "GITHUB_API_URL", "GHB_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
@@ -15,14 +17,14 @@ _HEADING = "# Private: ghb's scheduled jobs read this. `ghb-doctor --crontab` up
 
 
 def path() -> Path:
-    return files.config_dir() / "env"
+    return paths.config_dir() / "env"
 
 
 def places() -> dict[str, str]:
     found = {name: os.environ[name] for name in PLACES if os.environ.get(name)}
     if os.environ.get("GH_REPO", "").count("/") == 2:
         found["GH_HOST"] = os.environ["GH_REPO"].partition("/")[0]
-    return found | ({"GHB_CONFIG": str(config_path().absolute())} if "GHB_CONFIG" in found else {})
+    return found | ({"GHB_CONFIG": str(paths.config_file().absolute())} if "GHB_CONFIG" in found else {})
 
 
 def wanted(config: Config, repos: list[str]) -> dict[str, str]:

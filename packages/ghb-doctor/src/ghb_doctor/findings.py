@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ghb_core.errors import GhbError
-from ghb_core.text import one_line
+from ghb_core.base.errors import GhbError
+from ghb_core.base.text import one_line
 
 OK, NOTE, WARN, FAIL = "ok", "note", "warn", "fail"
 _COLOURS = {OK: "green", NOTE: "dim", WARN: "yellow", FAIL: "bold red"}

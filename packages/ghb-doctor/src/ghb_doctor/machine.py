@@ -5,9 +5,11 @@ import re
 import shutil
 from collections.abc import Iterator
 
-from ghb_core import files, git, sandbox
-from ghb_core.config import Config
-from ghb_core.errors import GhbError
+from ghb_core.base import paths
+from ghb_core.base.command import run_command
+from ghb_core.base.errors import GhbError
+from ghb_core.config.schema import Config
+from ghb_core.host import sandbox
 
 from . import env_file
 from .findings import FAIL, NOTE, OK, WARN, Finding, failure
@@ -17,7 +19,7 @@ OLDEST_GIT = (2, 31)  # The first that takes its settings from variables, which 
 
 def git_version() -> Finding:
     try:
-        said = git.run(["git", "--version"], os.environ, timeout=30).checked("run git")
+        said = run_command(["git", "--version"], os.environ, timeout=30).checked("run git")
     except GhbError as error:
         return failure("git", error)
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_GIT:
@@ -47,9 +49,9 @@ def _sandbox(config: Config) -> Finding:
 
 def _disk(config: Config) -> Finding:
     try:
-        state = files.state_dir()
-        if not all(os.access(path, os.W_OK) for path in (state, files.cache_dir())):
-            return Finding(FAIL, "disk", f"{state} or {files.cache_dir()} is not writable; check who owns them")
+        state = paths.state_dir()
+        if not all(os.access(path, os.W_OK) for path in (state, paths.cache_dir())):
+            return Finding(FAIL, "disk", f"{state} or {paths.cache_dir()} is not writable; check who owns them")
     except OSError as error:
         return Finding(FAIL, "disk", f"{error}; check its permissions, or set XDG_STATE_HOME and XDG_CACHE_HOME")
     free = shutil.disk_usage(state).free

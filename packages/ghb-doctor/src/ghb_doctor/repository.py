@@ -5,12 +5,14 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from ghb_core import clock, files, labels, providers, queries, trust
-from ghb_core.config import Config
-from ghb_core.errors import GhbError, LeaseLostError
-from ghb_core.github import RefusedError, client, overlapped
-from ghb_core.lease import FREE, LeaseRef, PushRefusedError, Terms
-from ghb_core.store import Store
+from ghb_core.base import clock, ids
+from ghb_core.base.errors import GhbError, LeaseLostError
+from ghb_core.config.schema import Config
+from ghb_core.github import queries, trust
+from ghb_core.github.client import RefusedError, client, overlapped
+from ghb_core.host.lease import FREE, LeaseRef, PushRefusedError, Terms
+from ghb_core.host.store import Store
+from ghb_core.model import labels
 
 from .findings import FAIL, NOTE, OK, WARN, Finding, failure
 
@@ -68,7 +70,7 @@ def _access(config: Config, repo: str, login: str) -> Finding:
 
 
 def _labels(config: Config, repo: str, *, fix: bool, dry_run: bool) -> Finding:
-    wanted = labels.every(providers.names(config))
+    wanted = labels.every(config.provider_names())
     try:
         present = labels.names(client().pages(f"/repos/{repo}/labels"))
         missing = [name for name in wanted if name not in present]
@@ -88,11 +90,11 @@ def _labels(config: Config, repo: str, *, fix: bool, dry_run: bool) -> Finding:
 def _lease(config: Config, repo: str) -> Finding:
     """Create, update from a stale commit, delete. The name is no number, so no tick takes it for an item's."""
     try:
-        ref = LeaseRef(Store(repo), f"{config.lease_prefix}/doctor-{files.new_id()}")
-        commit = ref.move(None, Terms(state=FREE, id=files.new_id()))
+        ref = LeaseRef(Store(repo), f"{config.lease_prefix}/doctor-{ids.new_id()}")
+        commit = ref.move(None, Terms(state=FREE, id=ids.new_id()))
         is_guarded = False
         try:
-            commit = ref.move("1" * len(commit or ""), Terms(state=FREE, id=files.new_id()))
+            commit = ref.move("1" * len(commit or ""), Terms(state=FREE, id=ids.new_id()))
         except LeaseLostError:
             is_guarded = True
         finally:

@@ -5,11 +5,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from ghb_core import git, log
-from ghb_core.config import Config
-from ghb_core.errors import UsageError
-from ghb_core.github import client
-from ghb_core.text import one_line
+from ghb_core.base import log
+from ghb_core.base.command import run_command
+from ghb_core.base.errors import UsageError
+from ghb_core.base.text import one_line
+from ghb_core.config.schema import Config
+from ghb_core.github.client import client
 
 from . import env_file
 
@@ -63,7 +64,7 @@ def crontab(config: Config, repos: list[str], *, dry_run: bool) -> str:
 def _obstacle(name: str, scope: list[str]) -> str | None:
     """A tool's own dry run knows best whether it would work."""
     try:
-        done = git.run([tool(name), "--dry-run", *scope], os.environ, timeout=PATIENCE)
+        done = run_command([tool(name), "--dry-run", *scope], os.environ, timeout=PATIENCE)
     except UsageError as error:
         return str(error)
     return None if done.ok else one_line(done.err.strip().rpartition("\n")[2], 300) or f"`{name} --dry-run` fails."
@@ -71,5 +72,5 @@ def _obstacle(name: str, scope: list[str]) -> str | None:
 
 def _without_state(scope: list[str]) -> str | None:
     """A state issue is for the owner to ask for."""
-    said = git.run([tool("ghb-recommend"), "--init", "--dry-run", *scope], os.environ, timeout=PATIENCE).err
+    said = run_command([tool("ghb-recommend"), "--init", "--dry-run", *scope], os.environ, timeout=PATIENCE).err
     return "it needs `ghb-recommend --init` first." if "would create" in said else None

@@ -4,9 +4,13 @@ import argparse
 import sys
 from datetime import UTC, datetime
 
-from ghb_core import Json, cli, clock, config, pauses, records, stage
-from ghb_core.config import Config
-from ghb_core.errors import UsageError
+from ghb_core import Json
+from ghb_core.agents import pauses
+from ghb_core.base import clock, times
+from ghb_core.base.errors import UsageError
+from ghb_core.config.loading import load_config
+from ghb_core.config.schema import Config
+from ghb_core.tool import cli, records, stage
 
 from . import pausing
 
@@ -30,13 +34,13 @@ def _dispatch(args: argparse.Namespace) -> int:
 
         if not args.provider:
             raise UsageError("--explain needs --provider NAME")
-        found = explain(config.load(), args.provider.lower(), sys.stdin.buffer, _moment(args.now))
-        records.emit({"kind": found.kind, "retry_at": found.reset and clock.iso(found.reset)})
+        found = explain(load_config(), args.provider.lower(), sys.stdin.buffer, _moment(args.now))
+        records.emit({"kind": found.kind, "retry_at": found.reset and times.iso(found.reset)})
     elif args.list:
-        for name, pause in pauses.active(config.load()).items():
+        for name, pause in pauses.active(load_config()).items():
             records.emit({"provider": name, **pause})
     elif args.clear:
-        pausing.clear(config.load(), args.clear.lower(), dry_run=args.dry_run)
+        pausing.clear(load_config(), args.clear.lower(), dry_run=args.dry_run)
     else:
         return _judge_all(args)
     return 0

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import IO, NamedTuple
 from zoneinfo import ZoneInfo
 
-from ghb_core import Json, clock, files, providers
-from ghb_core.config import Config, ProviderConfig
-from ghb_core.providers import Provider, Reading
-from ghb_core.providers.base import lines_of
+from ghb_core import Json
+from ghb_core.agents import providers
+from ghb_core.agents.interface import Provider, Reading, lines_of
+from ghb_core.base import clock, files
+from ghb_core.config.schema import Config, ProviderConfig
 
 from . import wording
 from .reset import is_epoch, reset_time

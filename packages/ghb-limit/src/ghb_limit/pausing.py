@@ -5,9 +5,15 @@ from contextlib import nullcontext
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from ghb_core import Json, clock, files, history, log, pauses, providers, records, stage
-from ghb_core.config import Config
-from ghb_core.text import one_line
+from ghb_core import Json
+from ghb_core.agents import pauses, providers
+from ghb_core.agents.interface import Provider
+from ghb_core.base import clock, files, ids, log, times
+from ghb_core.base.text import one_line
+from ghb_core.config.schema import Config
+from ghb_core.host import history
+from ghb_core.host.secrets import Secrets
+from ghb_core.tool import records, stage
 
 if TYPE_CHECKING:
     from .failure import Failure
@@ -29,7 +35,7 @@ def judge(record: Json, config: Config, *, dry_run: bool) -> Json:
         failure = of_run(provider, run)
     limit: Json = {"kind": failure.kind if failure else "none", "retry_at": None}
     if failure and failure.reset:
-        limit["retry_at"] = clock.iso(failure.reset)
+        limit["retry_at"] = times.iso(failure.reset)
     if run.get("replayed") or not (failure or run.get("windows") or provider.name in pauses.stored()):
         return limit
     with nullcontext(pauses.stored()) if dry_run else files.editing(pauses.path()) as everyone:
@@ -49,7 +55,7 @@ def _updated(before: Json, record: Json, failure: "Failure | None", config: Conf
     from .reset import is_epoch
 
     run = record["run"]
-    is_paused = before.get("until", "") > clock.iso(now)
+    is_paused = before.get("until", "") > times.iso(now)
     windows = {  # Every tick reads these, so one in an unknown form would stop them all.
         name: each
         for name, each in run.get("windows", {}).items()
@@ -59,7 +65,7 @@ def _updated(before: Json, record: Json, failure: "Failure | None", config: Conf
     if not failure or (failure.kind == "none" and run["status"] == "timeout"):
         # A run that began before a pause says nothing about it, and one that was stopped says nothing at all.
         return before | kept if is_paused or run["status"] in ("stopped", "setup-failed") else kept
-    signature = files.digest(run["status"], re.sub(r"\S*\d\S*", "", failure.message[-300:]))
+    signature = ids.digest(run["status"], re.sub(r"\S*\d\S*", "", failure.message[-300:]))
     items = before.get("items", []) if before.get("signature") == signature else []
     items = [*(name for name in items if name != records.name(record)), records.name(record)][-MAX_ITEMS:]
     transients = before.get("transients", 0) + 1 if failure.kind == "transient" else 0
@@ -72,24 +78,23 @@ def _updated(before: Json, record: Json, failure: "Failure | None", config: Conf
         seconds = min(SHORT * 2 ** min(transients - 1, 10), config.limit_backoff)
     if kind in ("none", "transient") and len(items) >= ITEMS_IN_A_ROW:
         kind = "failing"
-    until = clock.iso(now + timedelta(seconds=seconds + 1))
+    until = times.iso(now + timedelta(seconds=seconds + 1))
     if is_paused and (kind == "none" or until < before["until"]):
         return entry | {key: before[key] for key in ("kind", "until", "reason")}
     return entry if kind == "none" else entry | {"kind": kind, "until": until, "reason": _reason(kind, failure, config)}
 
 
 def _reason(kind: str, failure: "Failure", config: Config) -> str:
-    from ghb_core.secrets import Secrets
 
     said = one_line(Secrets(config).redact(failure.message)[-400:], 400) or "no message"
     return f"{ITEMS_IN_A_ROW} items in a row failed alike ({said})" if kind == "failing" else said
 
 
-def _tell(provider: providers.Provider, before: Json, entry: Json) -> bool:
+def _tell(provider: Provider, before: Json, entry: Json) -> bool:
     """The owner hears of each pause once, however many runs meet it."""
     kind, message = entry["kind"], pauses.describe(provider.name, entry)
     needs_person = kind in ("auth", "failing")
-    is_news = before.get("kind") != kind or not (needs_person or before.get("until", "") > clock.iso(clock.now()))
+    is_news = before.get("kind") != kind or not (needs_person or before.get("until", "") > times.iso(clock.now()))
     if is_news and needs_person:
         remedy = f"{provider.login_hint}, then" if kind == "auth" else "when that is mended,"
         message = f"{message}. To go on at once, {remedy} `ghb-limit --clear {provider.name}`"

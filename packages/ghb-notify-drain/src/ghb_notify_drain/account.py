@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ghb_core import config, hosts
-from ghb_core.config import Config
-from ghb_core.errors import UsageError
-from ghb_core.github import RefusedError, client
+from ghb_core.base import hosts, paths
+from ghb_core.base.errors import UsageError
+from ghb_core.config.loading import load_config
+from ghb_core.config.schema import Config
+from ghb_core.github.client import RefusedError, client
 
 
 class Account(NamedTuple):
@@ -25,10 +26,10 @@ class Account(NamedTuple):
 
 
 def sign_in(repo_flags: list[str] | None) -> Account:
-    settings = config.load()
+    settings = load_config()
     bot = settings.notifications.bot
     if not bot:
-        raise UsageError(f"set `notifications.bot` in {config.config_path()} to the account whose inbox is drained")
+        raise UsageError(f"set `notifications.bot` in {paths.config_file()} to the account whose inbox is drained")
     named = settings.repo_names(repo_flags)
     # --repo only narrows: a home repository taken for a stranger's would lose its triage and reviews.
     homes = [entry.name for entry in settings.repos] or named

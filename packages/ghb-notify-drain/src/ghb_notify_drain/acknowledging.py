@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from ghb_core.errors import GhbError
-from ghb_core.github import RefusedError, client, overlapped
+from ghb_core.base.errors import GhbError
+from ghb_core.github.client import RefusedError, client, overlapped
 
 from . import inbox
 from .inbox import Listing, Thread, shifted

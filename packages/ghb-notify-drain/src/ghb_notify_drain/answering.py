@@ -2,9 +2,12 @@
 
 from collections import Counter
 
-from ghb_core import Json, comments, files, history, log, providers, text
-from ghb_core.errors import GhbError, LeaseLostError, UsageError
-from ghb_core.github import RefusedError
+from ghb_core import Json
+from ghb_core.base import ids, log, text
+from ghb_core.base.errors import GhbError, LeaseLostError, UsageError
+from ghb_core.github import comments
+from ghb_core.github.client import RefusedError
+from ghb_core.host import history
 
 from . import command
 from .command import FAILED, RESOLVED, Result
@@ -33,7 +36,7 @@ def task_record(case: Case, provider: str) -> Json:
 def answer(survey: Survey, cases: list[Case], argv: list[str]) -> None:
     settings = survey.account.config
     try:
-        if settings.notifications.provider not in (known := providers.names(settings)):
+        if settings.notifications.provider not in (known := settings.provider_names()):
             raise UsageError(f"`notifications.provider` must be one of {', '.join(known)}; correct the config")
         with holding(survey.account) as hold:
             _Rounds(survey, argv, hold).run(cases)
@@ -122,7 +125,7 @@ class _Rounds:
             wanted = "review this commit" if request.head else f"answer [this]({request.post.url})"
             again = "Push a new commit" if request.head else "Mention me"
             body = f"I could not {wanted} in {tries} attempts, and have given up. {again} to try again."
-            facts = {"run": files.new_id(), "answers": request.key, "seen": request.post.at}
+            facts = {"run": ids.new_id(), "answers": request.key, "seen": request.post.at}
             self.hold.claim.confirm()
             try:
                 marker = self.config.notifications.provider

@@ -6,8 +6,9 @@ Threads that need an agent go to COMMAND, as records on its stdin. Without a com
 import argparse
 from datetime import UTC, datetime
 
-from ghb_core import cli, clock
-from ghb_core.errors import UsageError
+from ghb_core.base import times
+from ghb_core.base.errors import UsageError
+from ghb_core.tool import cli
 
 
 def main() -> None:
@@ -29,7 +30,7 @@ def _moment(typed: str) -> str:
     try:
         moment = datetime.fromisoformat(typed)
         if moment.year >= 1970:
-            return clock.iso(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+            return times.iso(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError):
         pass
     raise UsageError(f"--cutoff: expected a time such as 2026-03-01T12:00:00Z, not '{typed}'")

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ghb_core import Json, records
-from ghb_core.claim import repeat
-from ghb_core.errors import UsageError
+from ghb_core import Json
+from ghb_core.base.errors import UsageError
+from ghb_core.host.claim import repeat
+from ghb_core.tool import records
 
 from .holding import Hold
 

@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-from ghb_core import Json, labels, markdown, markers, providers
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.github.trust import Trust
+from ghb_core.model import labels, markdown, markers
 
 BOT, PERSON, MACHINE = "bot", "person", "machine"
 MAIN = 0  # The place of everything outside review threads.
@@ -133,7 +134,7 @@ def _rests(node: Json, present: list[str], trust: Trust) -> bool:
 def _opt_in(node: Json, present: list[str], trust: Trust) -> str | None:
     """The label that a claim adds for a `work` request is none: no tick may ever come for that item."""
     appliers = {event["label"]["name"].lower(): event["actor"] for event in _events(node, "LabeledEvent")}
-    names = (labels.AUTO, *providers.names(trust.config))
+    names = (labels.AUTO, *trust.config.provider_names())
     return next((name for name in present if name in names and not trust.is_ghb(appliers.get(name))), None)
 
 

@@ -1,6 +1,7 @@
 """One drain: snapshot, verdicts, answers, acknowledgement, summary."""
 
-from ghb_core import log, records
+from ghb_core.base import log
+from ghb_core.tool import records
 
 from . import acknowledging, inbox, outcomes
 from .account import Account, explaining_token_types

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from typing import IO, NamedTuple
 
-from ghb_core import files
-from ghb_core.claim import Claim, repeat
-from ghb_core.errors import GhbError, LeaseLostError
-from ghb_core.lease import Terms
+from ghb_core.base import files
+from ghb_core.base.errors import GhbError, LeaseLostError
+from ghb_core.host.claim import Claim, repeat
+from ghb_core.host.lease import Terms
 
 from .account import Account
 

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
-from ghb_core import Json, clock
-from ghb_core.errors import UnavailableError
-from ghb_core.github import client, overlapped
+from ghb_core import Json
+from ghb_core.base import clock, times
+from ghb_core.base.errors import UnavailableError
+from ghb_core.github.client import client, overlapped
 
 FIRST_PAGE = "/notifications?per_page=50"
 KINDS = {"Issue": "issue", "PullRequest": "pr"}
@@ -42,7 +43,7 @@ class Listing(NamedTuple):
 
 
 def shifted(moment: str, seconds: float) -> str:
-    return clock.iso(datetime.fromisoformat(moment) + timedelta(seconds=seconds))
+    return times.iso(datetime.fromisoformat(moment) + timedelta(seconds=seconds))
 
 
 def unread(expected_pages: list[str] | None = None) -> Listing:
@@ -61,7 +62,7 @@ def unread(expected_pages: list[str] | None = None) -> Listing:
         pages.append(url)
         url = reply.next_url
     date = ahead[FIRST_PAGE].headers.get("date")
-    return Listing(list(threads.values()), clock.iso(parsedate_to_datetime(date) if date else clock.now()), pages)
+    return Listing(list(threads.values()), times.iso(parsedate_to_datetime(date) if date else clock.now()), pages)
 
 
 def unread_without_gaps(earlier: Listing) -> list[Thread]:

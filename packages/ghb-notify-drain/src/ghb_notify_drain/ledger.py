@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ghb_core import Json, files, hosts
+from ghb_core import Json
+from ghb_core.base import files, hosts, paths
 
 from .inbox import Thread
 
@@ -18,7 +19,7 @@ class Ledger:
     """
 
     def __init__(self, bot: str) -> None:
-        self.path = files.state_dir() / "drain" / hosts.web_host() / f"{bot}.json"
+        self.path = paths.DRAIN_LEDGERS.path / hosts.web_host() / f"{bot}.json"
         self.reload()
 
     def reload(self) -> None:

@@ -2,9 +2,11 @@
 
 import os
 
-from ghb_core import Json, eligibility, labels, lease
-from ghb_core.config import Config
-from ghb_core.github import client, overlapped
+from ghb_core import Json
+from ghb_core.config.schema import Config
+from ghb_core.github.client import client, overlapped
+from ghb_core.host import lease
+from ghb_core.model import eligibility, labels
 
 UNFINISHED = ("requested", "pending", "waiting", "queued", "in_progress")
 

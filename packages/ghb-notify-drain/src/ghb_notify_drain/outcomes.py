@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from ghb_core import Json, text
+from ghb_core import Json
+from ghb_core.base import text
 
 from .account import Account
 from .survey import Case

@@ -2,10 +2,11 @@
 
 import json
 
-from ghb_core import Json, queries
-from ghb_core.connections import OWNER, Connections
-from ghb_core.errors import GhbError, UnavailableError, UsageError
-from ghb_core.github import client, overlapped
+from ghb_core import Json
+from ghb_core.base.errors import GhbError, UnavailableError, UsageError
+from ghb_core.github import queries
+from ghb_core.github.client import client, overlapped
+from ghb_core.github.connections import OWNER, Connections
 
 from .inbox import Thread
 

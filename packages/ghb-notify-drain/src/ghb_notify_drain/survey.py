@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from ghb_core import Json, labels, log
-from ghb_core.errors import GhbError, UsageError
-from ghb_core.github import client
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.base import log
+from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.github.client import client
+from ghb_core.github.trust import Trust
+from ghb_core.model import labels
 
 from . import conversation, decision, subjects
 from .account import Account

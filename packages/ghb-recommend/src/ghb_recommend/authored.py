@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ghb_core import markdown
+from ghb_core.model import markdown
 
 MAX_LINES, MAX_LINE = 400, 2000  # Enough to judge by, however much of a log was pasted in.
 

@@ -1,7 +1,7 @@
 """Read a repository's units from GitHub."""
 
 from ghb_core import Json
-from ghb_core.trust import Trust, user_id
+from ghb_core.github.trust import Trust, user_id
 
 from . import units
 from .complexity import ComplexityPauses

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ghb_core.errors import GhbError
+from ghb_core.base.errors import GhbError
 
 from .model import BLOCKED, EXCLUDED, IN_FLIGHT, NEEDS_HUMAN, READY
 

@@ -5,8 +5,11 @@ import re
 from contextlib import nullcontext
 from pathlib import Path
 
-from ghb_core import cli, config, files, hosts, log
-from ghb_core.errors import GhbError, UsageError
+from ghb_core.base import files, log, paths
+from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.config.loading import load_config
+from ghb_core.config.schema import Config
+from ghb_core.tool import cli
 
 from . import context
 from .run import Run
@@ -30,13 +33,13 @@ def _number(typed: str) -> int:
 
 
 def recommend(args: argparse.Namespace) -> int:
-    settings = config.load()
+    settings = load_config()
     repos = {repo: settings.for_repo(repo) for repo in settings.repo_names(args.repo)}
     _check(args, list(repos.values()))
     given = context.read(args.context) if args.context else context.Context({})
     worst = 0
     for repo, own in repos.items():
-        lock = files.state_dir() / "recommend" / hosts.repo_path(repo)
+        lock = paths.RECOMMEND_LOCKS.of(repo)
         try:
             # Runs that overlap on this host take turns, so that a change is reported once.
             with nullcontext() if args.dry_run or args.body else files.locked(lock):
@@ -48,7 +51,7 @@ def recommend(args: argparse.Namespace) -> int:
     return worst
 
 
-def _check(args: argparse.Namespace, repos: list[config.Config]) -> None:
+def _check(args: argparse.Namespace, repos: list[Config]) -> None:
     state_files = [each.recommend.state_file for each in repos if each.recommend.mode == "file"]
     if len(repos) > 1 and (args.state_issue or args.context or args.body):
         raise UsageError("--state-issue, --context and --body are about one repository; choose it with --repo")

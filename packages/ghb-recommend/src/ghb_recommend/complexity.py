@@ -2,8 +2,11 @@
 
 import re
 
-from ghb_core import Json, files, hosts, markers, queries
-from ghb_core.trust import Trust, user_id
+from ghb_core import Json
+from ghb_core.base import files, paths
+from ghb_core.github import queries
+from ghb_core.github.trust import Trust, user_id
+from ghb_core.model import markers
 
 from .details import COMMENTS, Ask
 from .graph import Issue
@@ -15,7 +18,7 @@ class ComplexityPauses:
 
     def __init__(self, trust: Trust, issues: list[Issue]) -> None:
         self.trust, self.found = trust, set[str]()
-        self.path = files.cache_dir() / "backlog" / f"{hosts.repo_path(trust.repo)}.quiet.json"
+        self.path = paths.BACKLOGS.of(trust.repo, ".quiet.json")
         self.threads = {
             each.ref: each for each in issues if each.item["comments"] and "approved" not in labels_of(each)
         }

@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ghb_core import Json, markdown, text
-from ghb_core.errors import UsageError
+from ghb_core import Json
+from ghb_core.base import text
+from ghb_core.base.errors import UsageError
+from ghb_core.model import markdown
 
 from .body import NAME, PROGRESS
 from .model import Flight

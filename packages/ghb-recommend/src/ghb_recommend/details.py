@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from ghb_core import Json
-from ghb_core.connections import ACTOR
-from ghb_core.errors import UnavailableError
-from ghb_core.github import GitHub, RefusedError
+from ghb_core.base.errors import UnavailableError
+from ghb_core.github.client import GitHub, RefusedError
+from ghb_core.github.connections import ACTOR
 
 CHILDREN, BLOCKERS, COMMENTS, LOOKUP = "children", "blockers", "comments", "lookup"
 # GitHub gives a query 10 s, and all of a minute's queries 90 s of its CPU.

@@ -4,9 +4,12 @@ import re
 from collections import Counter
 from datetime import datetime
 
-from ghb_core import Json, clock, files, lease, pauses, providers
-from ghb_core.config import Config
-from ghb_core.errors import UsageError
+from ghb_core import Json
+from ghb_core.agents import pauses, providers
+from ghb_core.base import clock, files, times
+from ghb_core.base.errors import UsageError
+from ghb_core.config.schema import Config
+from ghb_core.host import lease
 
 from .body import NAME
 from .context import Context
@@ -15,7 +18,7 @@ from .quota import until
 
 
 def view(config: Config, repo: str, about: Json, leases: dict[int, lease.Lease], given: Context, quota: str) -> View:
-    now, own = clock.now(), providers.names(config)
+    now, own = clock.now(), config.provider_names()
     default = given.default or config.recommend.default_adapter
     named = [name for name in (*given.limits, *(given.slots or ())) if name not in ("github", "total", "global")]
     known = list(dict.fromkeys([*own, *named, *filter(None, [given.default])]))
@@ -42,7 +45,7 @@ def view(config: Config, repo: str, about: Json, leases: dict[int, lease.Lease],
 
 def with_slots_for(seen: View, config: Config, names: set[str]) -> View:
     """An adapter that a label pins needs its line too, even if only another host has it."""
-    missing = sorted(names.intersection(providers.names(config)) - seen.slots.keys())
+    missing = sorted(names.intersection(config.provider_names()) - seen.slots.keys())
     *adapters, total, overall = seen.slots.items()
     return seen._replace(
         slots=dict([*adapters, *((name, f"0/{_jobs(config, name)}") for name in missing), total, overall])
@@ -67,4 +70,4 @@ def _flight(key: int, found: lease.Lease, why: str, about: Json, now: datetime) 
     date = next((each.get("committedDate") for each in targets if each and each["oid"] == found.commit), None)
     age = max(0.0, (now - datetime.fromisoformat(date)).total_seconds()) if date else None
     adapter = found.terms.provider if re.fullmatch(NAME, found.terms.provider) else ""
-    return Flight(f"#{key}", adapter, why, heartbeat="unknown" if age is None else f"{clock.spoken(age)} ago")
+    return Flight(f"#{key}", adapter, why, heartbeat="unknown" if age is None else f"{times.spoken(age)} ago")

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import yaml
-from ghb_core import markdown, settings
-from ghb_core.errors import UsageError
-from ghb_core.settings import Node, Section, setting
+from ghb_core.base.errors import UsageError
+from ghb_core.config import parser
+from ghb_core.config.parser import Node, Section, setting
+from ghb_core.model import markdown
 
 from .body import NAME
 from .model import Text
@@ -18,18 +19,18 @@ _TAG = r"(?m)^[ \t]*<!--\s*(/?)middle:(sub-issue|question|answer)\b([^>]*)-->"
 
 
 def _names(node: Node) -> list[str]:
-    typed = settings.list_of(settings.text)(node) if node.id == "sequence" else settings.text(node).split(",")
+    typed = parser.list_of(parser.text)(node) if node.id == "sequence" else parser.text(node).split(",")
     return list(filter(None, map(str.strip, typed)))
 
 
 class Meta(Section):
-    slug = setting(settings.text, "")
-    adapter = setting(settings.text, "")
+    slug = setting(parser.text, "")
+    adapter = setting(parser.text, "")
     labels = setting(_names, [])
-    pr: int | None = setting(settings.positive, None)
-    approved = setting(settings.boolean, False)
-    complexity_ceiling = setting(settings.count, 0)
-    closed = setting(settings.boolean, False)
+    pr: int | None = setting(parser.positive, None)
+    approved = setting(parser.boolean, False)
+    complexity_ceiling = setting(parser.count, 0)
+    closed = setting(parser.boolean, False)
 
 
 setattr(Meta, "blocked-by", setting(_names, []))

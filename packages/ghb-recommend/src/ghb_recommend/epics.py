@@ -4,9 +4,11 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ghb_core import Json, clock, labels, log
-from ghb_core.errors import UsageError
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.base import log, times
+from ghb_core.base.errors import UsageError
+from ghb_core.github.trust import Trust
+from ghb_core.model import labels
 
 from . import epic_file
 from .cycles import cycles
@@ -56,7 +58,7 @@ def _unit(path: Path, epic: Epic, by_slug: dict[str, Epic], pulls: list[Pull]) -
         ref,
         epic.title,
         epic.body,
-        updated=clock.iso(datetime.fromtimestamp(path.stat().st_mtime, UTC)),
+        updated=times.iso(datetime.fromtimestamp(path.stat().st_mtime, UTC)),
         labels=present,
         is_epic=True,
         phases=epic.phases,

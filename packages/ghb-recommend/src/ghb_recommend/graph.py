@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ghb_core import Json
-from ghb_core.references import declared_blockers
+from ghb_core.model.references import declared_blockers
 
 from .details import BLOCKERS, CHILDREN, LOOKUP, Ask
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from ghb_core import markdown, text
-from ghb_core.errors import GhbError
+from ghb_core.base import text
+from ghb_core.base.errors import GhbError
+from ghb_core.model import markdown
 
 from . import body
 from .body import State

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from ghb_core import Json, files, hosts, lease, queries
-from ghb_core.config import Config
-from ghb_core.connections import ACTOR
-from ghb_core.github import GitHub, RefusedError, overlapped
+from ghb_core import Json
+from ghb_core.base import files, paths
+from ghb_core.config.schema import Config
+from ghb_core.github import queries
+from ghb_core.github.client import GitHub, RefusedError, overlapped
+from ghb_core.github.connections import ACTOR
+from ghb_core.host import lease
 
 from .model import STATE_LABEL
 
@@ -62,7 +65,7 @@ def open_items(github: GitHub, repo: str, about: Callable[[], Json]) -> list[Jso
     Numbered pages can be read at once, starting before the total is known. Cursors are the slow, sure way.
     """
     path, order = f"/repos/{repo}/issues", {"state": "open", "sort": "created", "direction": "asc"}
-    memory = files.cache_dir() / "backlog" / f"{hosts.repo_path(repo)}.pages.json"
+    memory = paths.BACKLOGS.of(repo, ".pages.json")
     guess = files.read_json(memory).get("pages")
     guess = guess if isinstance(guess, int) and 0 < guess <= DEEPEST_PAGE else FIRST_GUESS
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ghb_core import labels
-from ghb_core.text import one_line
+from ghb_core.base.text import one_line
+from ghb_core.model import labels
 
 from . import criteria
 from .model import BLOCKED, EXCLUDED, IN_FLIGHT, NEEDS_HUMAN, READY, Blocker, Entry, Flight, Unit, View, counted, listed

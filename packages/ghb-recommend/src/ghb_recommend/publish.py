@@ -4,10 +4,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from ghb_core import Json, clock, files, hosts, log, markdown, text
-from ghb_core.config import Config
-from ghb_core.errors import GhbError
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.base import clock, files, ids, log, paths, text, times
+from ghb_core.base.errors import GhbError
+from ghb_core.config.schema import Config
+from ghb_core.github.trust import Trust
+from ghb_core.model import markdown
 
 from . import body, layout, state_issue, summary
 from .body import MalformedError, State
@@ -25,7 +27,7 @@ def draft(config: Config, plan: Plan, stored: str) -> tuple[State | None, State]
     old = body.parse(stored) if stored.strip() else None
     minutes = max(1, round(config.recommend.interval / 60))
     around = (old.before, old.after) if old else ("", "\n")
-    frame = State(clock.iso(clock.now()), files.new_id()[:8], minutes, {}, *around)
+    frame = State(times.iso(clock.now()), ids.new_id()[:8], minutes, {}, *around)
     return old, layout.lay_out(plan.entries, plan.view, frame)
 
 
@@ -39,9 +41,9 @@ def to_issue(trust: Trust, issue: Json, plan: Plan, *, own_quota: bool) -> None:
     except MalformedError as error:
         problem = markdown.defused(text.fenced(str(error)), spare_code=False)
         words = f"The state body is malformed, so it was not rewritten:\n\n{problem}"
-        state_issue.comment(trust, issue, files.new_id()[:8], f"{words}\n\nCorrect it, or empty it to start afresh.")
+        state_issue.comment(trust, issue, ids.new_id()[:8], f"{words}\n\nCorrect it, or empty it to start afresh.")
         raise malformed(issue["url"], error) from None
-    memory = files.cache_dir() / "backlog" / f"{hosts.repo_path(trust.repo)}.plan.json"
+    memory = paths.BACKLOGS.of(trust.repo, ".plan.json")
     last = files.read_json(memory)
     remembered = last.get("places") if old and last.get("run") == old.run else None
     words = summary.summary(plan.entries, old, new, remembered, plan.notes)
@@ -50,7 +52,7 @@ def to_issue(trust: Trust, issue: Json, plan: Plan, *, own_quota: bool) -> None:
     elif not state_issue.rewrite(trust.repo, issue, layout.checked(new)):
         log.info(f"another writer has changed {issue['url']}; its version stays")
         return
-    state_issue.comment(trust, issue, new.run if new is not old else files.new_id()[:8], words)
+    state_issue.comment(trust, issue, new.run if new is not old else ids.new_id()[:8], words)
     files.write_json(memory, {"run": new.run, "places": summary.places(plan.entries)})
 
 

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from ghb_core import clock
-from ghb_core.github import GitHub
+from ghb_core.base import times
+from ghb_core.github.client import GitHub
 
 
 class Quota:
@@ -25,9 +25,9 @@ class Quota:
         remaining, limit, reset = min(self.seen)
         moment = datetime.fromtimestamp(reset, UTC)
         if not remaining:
-            return f"EXHAUSTED until {clock.iso(moment)}"
+            return f"EXHAUSTED until {times.iso(moment)}"
         return f"{remaining}/{limit} req/hr · resets in {until(moment, now)}"
 
 
 def until(moment: datetime, now: datetime) -> str:
-    return clock.spoken(60 * max(1, round((moment - now).total_seconds() / 60)))
+    return times.spoken(60 * max(1, round((moment - now).total_seconds() / 60)))

@@ -4,11 +4,13 @@ import argparse
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ghb_core import Json, clock, files, log, records
-from ghb_core.config import Config
-from ghb_core.errors import GhbError
-from ghb_core.github import RefusedError, client
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.base import clock, files, log
+from ghb_core.base.errors import GhbError
+from ghb_core.config.schema import Config
+from ghb_core.github.client import RefusedError, client
+from ghb_core.github.trust import Trust
+from ghb_core.tool import records
 
 from . import backlog, dispatcher, layout, listing, publish, state_issue
 from .context import Context

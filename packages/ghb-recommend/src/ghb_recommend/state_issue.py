@@ -2,10 +2,12 @@
 
 import re
 
-from ghb_core import Json, hosts, labels, markers
-from ghb_core.errors import GhbError, UsageError
-from ghb_core.github import RefusedError, client
-from ghb_core.trust import Trust
+from ghb_core import Json
+from ghb_core.base import hosts
+from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.github.client import RefusedError, client
+from ghb_core.github.trust import Trust
+from ghb_core.model import labels, markers
 
 from .model import STATE_LABEL, listed
 

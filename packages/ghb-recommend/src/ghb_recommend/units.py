@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 
-from ghb_core import Json, labels, thread
+from ghb_core import Json
+from ghb_core.github import thread
+from ghb_core.model import labels
 
 from .cycles import cycles
 from .graph import Graph, Issue

@@ -2,10 +2,12 @@
 
 import re
 
-from ghb_core import Json, comments, markers, thread
-from ghb_core.config import Config
-from ghb_core.github import RefusedError, client
-from ghb_core.secrets import Secrets
+from ghb_core import Json
+from ghb_core.config.schema import Config
+from ghb_core.github import comments, thread
+from ghb_core.github.client import RefusedError, client
+from ghb_core.host.secrets import Secrets
+from ghb_core.model import markers
 
 from .public import publishable
 from .summary import Summary, read

@@ -2,8 +2,9 @@
 
 import argparse
 
-from ghb_core import Json, cli, stage
-from ghb_core.config import Config
+from ghb_core import Json
+from ghb_core.config.schema import Config
+from ghb_core.tool import cli, stage
 
 
 def main() -> None:
@@ -11,7 +12,7 @@ def main() -> None:
 
 
 def _report_all(args: argparse.Namespace) -> int:
-    stage.load_meanwhile("ghb_report.report", "ghb_core.transport", "portalocker")
+    stage.load_meanwhile("ghb_report.report", "ghb_core.github.transport", "portalocker")
     failures = []
 
     def handle(record: Json, config: Config) -> Json | None:

@@ -2,10 +2,13 @@
 
 from urllib.parse import quote
 
-from ghb_core import Json, clock, labels, pauses, providers
-from ghb_core.config import Config
-from ghb_core.secrets import Secrets
-from ghb_core.text import one_line
+from ghb_core import Json
+from ghb_core.agents import pauses, providers
+from ghb_core.base import times
+from ghb_core.base.text import one_line
+from ghb_core.config.schema import Config
+from ghb_core.host.secrets import Secrets
+from ghb_core.model import labels
 
 from .decision import COMPLETE, Decision
 from .public import log_tail, publishable
@@ -58,7 +61,7 @@ def _usage(run: Json) -> str:
         return ""
     tokens = run.get("tokens", {})
     used = f"{tokens['input'] + tokens['cached']:,} tokens in, {tokens['output']:,} out" if any(tokens.values()) else ""
-    return f"<sub>{' · '.join(filter(None, [run.get('provider'), clock.spoken(run.get('seconds', 0)), used]))}</sub>"
+    return f"<sub>{' · '.join(filter(None, [run.get('provider'), times.spoken(run.get('seconds', 0)), used]))}</sub>"
 
 
 def limit_text(record: Json, config: Config, item: Json, pull: Json | None) -> str:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from ghb_core import Json
-from ghb_core.config import Config
-from ghb_core.lease import FREE, Terms
+from ghb_core.config.schema import Config
+from ghb_core.host.lease import FREE, Terms
 
 COMPLETE, NEED_ATTENTION = FINAL = ("complete", "need-attention")
 _STAGE_FAILED = {

@@ -1,8 +1,8 @@
 """Reasons not to take a finished agent's word that all is done."""
 
 from ghb_core import Json
-from ghb_core.config import Config
-from ghb_core.references import references
+from ghb_core.config.schema import Config
+from ghb_core.model.references import references
 
 from .summary import Summary
 

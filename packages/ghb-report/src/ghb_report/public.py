@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from ghb_core import files, markdown, text
-from ghb_core.secrets import Secrets
+from ghb_core.base import files, text
+from ghb_core.host.secrets import Secrets
+from ghb_core.model import markdown
 
 MAX_CHARACTERS = 50_000  # GitHub takes 65,536 for the whole comment.
 

@@ -1,12 +1,15 @@
 """Publish one run, in an order that a later tick can finish from any point."""
 
-from ghb_core import Json, comments, eligibility, follow_up, labels, records, thread
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.errors import NeedsPersonError
-from ghb_core.github import RefusedError, client
-from ghb_core.secrets import Secrets
-from ghb_core.workspace import Workspace
+from ghb_core import Json
+from ghb_core.base.errors import NeedsPersonError
+from ghb_core.config.schema import Config
+from ghb_core.github import comments, follow_up, thread
+from ghb_core.github.client import RefusedError, client
+from ghb_core.host.claim import Claim
+from ghb_core.host.secrets import Secrets
+from ghb_core.host.workspace import Workspace
+from ghb_core.model import eligibility, labels
+from ghb_core.tool import records
 
 from . import answer, comment, pull
 from .decision import COMPLETE, FINAL, NEED_ATTENTION, Decision

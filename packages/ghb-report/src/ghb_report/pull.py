@@ -1,11 +1,13 @@
 """The item's one pull request."""
 
-from ghb_core import Json, markers, thread
-from ghb_core.config import Config
-from ghb_core.errors import NeedsPersonError, UnavailableError
-from ghb_core.github import RefusedError, client
-from ghb_core.secrets import Secrets
-from ghb_core.text import one_line
+from ghb_core import Json
+from ghb_core.base.errors import NeedsPersonError, UnavailableError
+from ghb_core.base.text import one_line
+from ghb_core.config.schema import Config
+from ghb_core.github import thread
+from ghb_core.github.client import RefusedError, client
+from ghb_core.host.secrets import Secrets
+from ghb_core.model import markers
 
 from .public import publishable
 from .summary import Summary

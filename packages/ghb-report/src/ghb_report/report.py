@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
-from ghb_core import Json, files, history, log, records, stage
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.errors import GhbError, LeaseLostError
-from ghb_core.secrets import Secrets
-from ghb_core.text import one_line
+from ghb_core import Json
+from ghb_core.base import files, log
+from ghb_core.base.errors import GhbError, LeaseLostError
+from ghb_core.base.text import one_line
+from ghb_core.config.schema import Config
+from ghb_core.host import history
+from ghb_core.host.claim import Claim
+from ghb_core.host.secrets import Secrets
+from ghb_core.tool import records, stage
 
 from .decision import FINAL, NEED_ATTENTION, Decision, decide
 from .publication import Publication

@@ -3,8 +3,10 @@
 import argparse
 from collections.abc import Iterable, Iterator
 
-from ghb_core import Json, cli, log, records
-from ghb_core.errors import GhbError
+from ghb_core import Json
+from ghb_core.base import log
+from ghb_core.base.errors import GhbError
+from ghb_core.tool import cli, records
 
 
 def main() -> None:

@@ -2,17 +2,21 @@
 
 from contextlib import nullcontext
 
-from ghb_core import Json, config, files, labels, log, pauses, providers
+from ghb_core import Json
+from ghb_core.agents import pauses, providers
+from ghb_core.base import files, log, paths
+from ghb_core.config.loading import load_config
+from ghb_core.model import labels
 
 
 class Router:
     def __init__(self, only: str | None, *, dry_run: bool) -> None:
-        self.config, self.dry_run = config.load(), dry_run
+        self.config, self.dry_run = load_config(), dry_run
         self.only = None if only in (None, labels.AUTO) else str(only).lower()
         if self.only and not (provider := providers.get(self.config, self.only)).program():
             raise provider.missing()
         self.installed = [self.only] if self.only else providers.installed(self.config)
-        self.path = files.state_dir() / "route.json"
+        self.path = paths.ROUTE_TURNS.path
         self.turns = files.read_json(self.path)
 
     def route(self, record: Json) -> Json | None:
@@ -41,7 +45,7 @@ class Router:
         if record.get("provider") or record.get("opt_in"):
             return [name for name in [record.get("provider")] if name], record.get("opt_in") == labels.AUTO
         present = providers.labels_of(record)
-        return [name for name in providers.names(self.config) if name in present], labels.AUTO in present
+        return [name for name in self.config.provider_names() if name in present], labels.AUTO in present
 
     def _why_not(self, record: Json, name: str, paused: dict[str, Json]) -> str:
         provider = providers.get(self.config, name)

@@ -5,8 +5,10 @@ import re
 import shutil
 from pathlib import Path
 
-from ghb_core import Json, files, leftovers
-from ghb_core.text import fenced
+from ghb_core import Json
+from ghb_core.base import files
+from ghb_core.base.text import fenced
+from ghb_core.host import leftovers
 
 from .conversation import Conversation
 from .supervisor import Ended, Supervisor

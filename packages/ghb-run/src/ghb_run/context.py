@@ -3,11 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ghb_core import Json, files, text
-from ghb_core.config import Config
-from ghb_core.errors import UsageError
-from ghb_core.references import references
-from ghb_core.workspace import Workspace, delete_tree
+from ghb_core import Json
+from ghb_core.base import files, text
+from ghb_core.base.errors import UsageError
+from ghb_core.base.files import delete_tree
+from ghb_core.config.schema import Config
+from ghb_core.github import queries, thread
+from ghb_core.github.client import RefusedError, client, overlapped
+from ghb_core.github.trust import Trust
+from ghb_core.host.workspace import Workspace
+from ghb_core.model.references import references
 
 from .rendering import render
 
@@ -66,17 +71,15 @@ def gather(config: Config, item: Json) -> Related:
 
 
 def _read(config: Config, home: str, wanted: list[tuple[str, int]]) -> dict[tuple[str, int], Json]:
-    from ghb_core import github, queries, thread
-    from ghb_core.trust import Trust
 
-    trust = Trust(github.client(), config, home)
+    trust = Trust(client(), config, home)
 
     def read(repo: str) -> list[Json]:
         try:
             nodes = queries.read_many(trust.github, repo, [n for name, n in wanted if name == repo], whole=True)
-        except (UsageError, github.RefusedError):  # Any text can look like a reference.
+        except (UsageError, RefusedError):  # Any text can look like a reference.
             return []
         return [thread.describe(repo, [node], trust) for node in nodes.values()]
 
-    lists = github.overlapped(read, dict.fromkeys(repo for repo, _ in wanted))
+    lists = overlapped(read, dict.fromkeys(repo for repo, _ in wanted))
     return {(each["repo"], each["number"]): each for found in lists for each in found if not each["text_doubt"]}

@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 from typing import TypeVar
 
-from ghb_core import Json, clock, files, log
-from ghb_core.providers import Job, Provider, Reading
-from ghb_core.text import one_line
+from ghb_core import Json
+from ghb_core.agents.interface import Job, Provider, Reading
+from ghb_core.base import files, log, times
+from ghb_core.base.text import one_line
 
 from .home import agent_home, own_directory
 from .stages import StageLabel
@@ -107,7 +108,7 @@ class Conversation:
         if reading.succeeded is not None and silence > LINGER:
             return Cut("failed", "the CLI did not exit")
         if silence > self.config.stall and self.provider.shows_tools and not reading.tools:
-            return Cut("stalled", f"it was silent for the whole `stall` of {clock.spoken(self.config.stall)}")
+            return Cut("stalled", f"it was silent for the whole `stall` of {times.spoken(self.config.stall)}")
         return None
 
     def _count(self, reading: Reading, before: Json) -> None:

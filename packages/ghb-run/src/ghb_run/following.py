@@ -1,9 +1,10 @@
 """What a follow-up run starts from: the base merged in where git can, and its causes put into words."""
 
 from ghb_core import Json
-from ghb_core.markdown import visible
-from ghb_core.text import fenced, one_line, printable
-from ghb_core.workspace import Workspace
+from ghb_core.base.text import fenced, one_line, printable
+from ghb_core.github.client import RefusedError, client
+from ghb_core.host.workspace import Workspace
+from ghb_core.model.markdown import visible
 
 MAX_LOGS = 5
 LOG_CHARACTERS = 12_000
@@ -47,7 +48,6 @@ def describe(item: Json, base: str) -> str:
 
 
 def _log(repo: str, job: int | None) -> str:
-    from ghb_core.github import RefusedError, client
 
     try:
         return (

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ghb_core import files, secrets, toolchains
-from ghb_core.providers import Provider
-from ghb_core.sandbox import Mount, shown
-from ghb_core.workspace import Workspace
+from ghb_core.agents.interface import Provider
+from ghb_core.base import files
+from ghb_core.host import secrets, toolchains
+from ghb_core.host.sandbox import Mount, shown
+from ghb_core.host.workspace import Workspace
 
 from . import links
 

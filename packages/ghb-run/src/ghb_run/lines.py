@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import IO
 
-from ghb_core.providers.base import MAX_LINE_BYTES
+from ghb_core.agents.interface import MAX_LINE_BYTES
 
 
 class Lines:

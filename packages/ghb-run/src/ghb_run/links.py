@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ghb_core import files, log
-from ghb_core.errors import UsageError
+from ghb_core.base import files, ids, log, paths
+from ghb_core.base.errors import UsageError
 
 
 @contextmanager
 def kept(directory: Path, names: list[str]) -> Iterator[dict[Path, Path]]:
     """Yields each link with the place that the owner pointed it to."""
-    record = files.state_dir() / "links" / files.digest(directory)
+    record = paths.SETTING_LINKS.path / ids.digest(directory)
     if not _present(directory, names) and not record.exists():
         yield {}
         return
@@ -51,7 +51,7 @@ def _changed(directory: Path, links: dict[str, str]) -> set[tuple[str, str]]:
 
 def _restore(directory: Path, links: dict[str, str]) -> None:
     for name, target in _changed(directory, links):
-        path, aside = directory / name, directory / f"replaced-{files.new_id()}"
+        path, aside = directory / name, directory / f"replaced-{ids.new_id()}"
         if os.path.lexists(path):  # The owner may have done it.
             path.rename(aside)
         path.symlink_to(target)

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from string import Template
 
-from ghb_core import Json, records
-from ghb_core.config import Config
-from ghb_core.text import one_line
-from ghb_core.workspace import Workspace
+from ghb_core import Json
+from ghb_core.base.text import one_line
+from ghb_core.config.schema import Config
+from ghb_core.host.workspace import Workspace
+from ghb_core.tool import records
 
 from . import following
 from .context import Related

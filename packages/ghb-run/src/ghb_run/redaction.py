@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ghb_core import files, secrets
-from ghb_core.sandbox import Mount
-from ghb_core.workspace import Workspace
+from ghb_core.base import files, ids
+from ghb_core.host import secrets
+from ghb_core.host.sandbox import Mount
+from ghb_core.host.workspace import Workspace
 
 MAX_SETTINGS_BYTES = 1_000_000
 
@@ -19,7 +20,7 @@ def redacted(workspace: Workspace, mounts: list[Mount]) -> Iterator[Mount]:
         if os.access(path, os.R_OK) and path.is_file() and path.stat().st_size < MAX_SETTINGS_BYTES:
             original = path.read_text(encoding="utf-8", errors="replace")
             if (text := secrets.without_github_tokens(workspace.config, original)) != original:
-                copy = workspace.directory / "redacted" / files.digest(path)
+                copy = workspace.directory / "redacted" / ids.digest(path)
                 files.write_text(copy, text)
                 copy.chmod(path.stat().st_mode & 0o777)
                 yield Mount(path.resolve() if path.is_symlink() else path, copy)

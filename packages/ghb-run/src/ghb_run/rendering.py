@@ -1,7 +1,7 @@
 """A checked thread as Markdown for an agent."""
 
 from ghb_core import Json
-from ghb_core.text import one_line
+from ghb_core.base.text import one_line
 
 
 def render(item: Json) -> str:

@@ -3,11 +3,16 @@
 import sys
 import time
 
-from ghb_core import Json, clock, eligibility, files, hosts, providers, records
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.errors import GhbError, NeedsPersonError, UsageError
-from ghb_core.workspace import Workspace
+from ghb_core import Json
+from ghb_core.agents import providers
+from ghb_core.base import clock, files, ids, paths, times
+from ghb_core.base.errors import GhbError, NeedsPersonError, UsageError
+from ghb_core.config.schema import Config
+from ghb_core.github import thread
+from ghb_core.host.claim import Claim
+from ghb_core.host.workspace import Workspace
+from ghb_core.model import eligibility
+from ghb_core.tool import records
 
 from . import checks, context, following, prompt
 from .context import Related
@@ -38,7 +43,6 @@ def run(record: Json, config: Config, *, dry_run: bool) -> Json | None:
 
 
 def _checked_afresh(record: Json, config: Config) -> Json:
-    from ghb_core import thread
 
     item = thread.require(config, record)
     if records.is_read_only(record):
@@ -58,8 +62,8 @@ def _work(record: Json, config: Config, claim: Claim, workspace: Workspace, item
         raise provider.missing()
     if records.is_read_only(record) and not (provider.can_be_read_only and workspace.facts.get("read_only")):
         raise UsageError("a read-only task needs its own claim and checkout, and the provider claude")
-    started, run_id = time.monotonic(), files.new_id()
-    directory = files.state_dir() / "runs" / hosts.repo_path(record["repo"]) / str(item["number"])
+    started, run_id = time.monotonic(), ids.new_id()
+    directory = paths.RUNS.of(record["repo"]) / str(item["number"])
     directory /= f"{clock.now():%Y%m%dT%H%M%S}-{run_id}"
     files.write_json(directory / "thread.json", item)
     read_only = records.is_read_only(record)
@@ -81,7 +85,7 @@ def _work(record: Json, config: Config, claim: Claim, workspace: Workspace, item
         **result,
         "thread": str(directory / "thread.json"),
         "seconds": round(time.monotonic() - started, 1),
-        "ended": clock.iso(clock.now()),
+        "ended": times.iso(clock.now()),
     }
 
 

@@ -3,9 +3,12 @@
 import re
 import threading
 
-from ghb_core import Json, log
-from ghb_core.claim import Claim
-from ghb_core.errors import GhbError
+from ghb_core import Json
+from ghb_core.base import log
+from ghb_core.base.errors import GhbError
+from ghb_core.github.client import client
+from ghb_core.host.claim import Claim
+from ghb_core.model import labels
 
 
 class StageLabel:
@@ -27,14 +30,13 @@ class StageLabel:
             self._last.join()
 
     def _move(self, label: str, earlier: threading.Thread | None) -> None:
-        from ghb_core import github, labels
 
         if earlier:
             earlier.join()
         try:
             if label == self._wanted:
                 with self.claim.guarding():
-                    present = labels.add(github.client(), self.item, label)
-                    labels.remove(github.client(), self.item, set(present) & set(labels.STAGES) - {label})
+                    present = labels.add(client(), self.item, label)
+                    labels.remove(client(), self.item, set(present) & set(labels.STAGES) - {label})
         except GhbError as error:
             log.info(f"could not set {label}: {error}")

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
-from ghb_core import clock, files, hosts, processes, sandbox
-from ghb_core.claim import Claim
-from ghb_core.workspace import Workspace
+from ghb_core.base import clock, paths, times
+from ghb_core.host import processes, sandbox
+from ghb_core.host.claim import Claim
+from ghb_core.host.workspace import Workspace
 
 from .lines import Lines
 from .redaction import redacted
@@ -115,7 +116,7 @@ class Supervisor:
             if cut := check(now - heard):
                 return cut
             if now - started > self.config.timeout:
-                return Cut("timeout", f"it ran for the whole `timeout` of {clock.spoken(self.config.timeout)}")
+                return Cut("timeout", f"it ran for the whole `timeout` of {times.spoken(self.config.timeout)}")
             if now - polled >= POLL:
                 polled = now
                 if cut := self.stop_request():
@@ -131,7 +132,7 @@ class Supervisor:
     def _caches(self) -> list[sandbox.Mount]:
         if self.config.sandbox.mode == "none" or self.workspace.facts.get("read_only"):
             return []
-        root = files.cache_dir() / "builds" / hosts.repo_path(self.workspace.repo)
+        root = paths.BUILD_CACHES.of(self.workspace.repo)
         mounts = [sandbox.Mount(Path.home() / name, root / name.replace("/", "-"), True) for name in CACHES]
         for mount in mounts:
             assert mount.source

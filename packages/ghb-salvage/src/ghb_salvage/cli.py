@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from ghb_core import cli, stage
+from ghb_core.tool import cli, stage
 
 
 def main() -> None:

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ghb_core import leftovers
-from ghb_core.errors import NeedsPersonError
-from ghb_core.text import one_line
-from ghb_core.workspace import Workspace
+from ghb_core.base.errors import NeedsPersonError
+from ghb_core.base.text import one_line
+from ghb_core.host import leftovers
+from ghb_core.host.workspace import Workspace
 
 # Arguments: the branch, its base, the commit that the run started from, and commits pushed to side branches.
 # Prints one fact a line.

@@ -1,6 +1,6 @@
 """What the round's summary has yet to tell. It is kept with the workspace, since a later tick may write that."""
 
-from ghb_core.workspace import Workspace
+from ghb_core.host.workspace import Workspace
 
 
 class News:

@@ -3,12 +3,12 @@
 import re
 import tempfile
 
-from ghb_core import clock
-from ghb_core.claim import Claim
-from ghb_core.errors import GhbError, UnavailableError
-from ghb_core.lease import PushRefusedError, is_refusal, push_problem
-from ghb_core.store import TRIES, Store
-from ghb_core.workspace import Workspace
+from ghb_core.base import clock
+from ghb_core.base.errors import GhbError, UnavailableError
+from ghb_core.host.claim import Claim
+from ghb_core.host.lease import PushRefusedError, is_refusal, push_problem
+from ghb_core.host.store import TRIES, Store
+from ghb_core.host.workspace import Workspace
 
 from . import scan
 from .news import News

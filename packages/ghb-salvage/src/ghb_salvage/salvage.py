@@ -2,12 +2,15 @@
 
 import re
 
-from ghb_core import Json, history, log, records
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.errors import GhbError, LeaseLostError, UnavailableError
-from ghb_core.references import CLOSING, references
-from ghb_core.workspace import Workspace
+from ghb_core import Json
+from ghb_core.base import log
+from ghb_core.base.errors import GhbError, LeaseLostError, UnavailableError
+from ghb_core.config.schema import Config
+from ghb_core.host import history
+from ghb_core.host.claim import Claim
+from ghb_core.host.workspace import Workspace
+from ghb_core.model.references import CLOSING, references
+from ghb_core.tool import records
 
 from . import gather
 from .news import News

@@ -4,11 +4,11 @@ import re
 import tempfile
 from typing import NamedTuple
 
-from ghb_core.errors import NeedsPersonError
-from ghb_core.secrets import Secrets
-from ghb_core.store import Store
-from ghb_core.text import one_line
-from ghb_core.workspace import Workspace
+from ghb_core.base.errors import NeedsPersonError
+from ghb_core.base.text import one_line
+from ghb_core.host.secrets import Secrets
+from ghb_core.host.store import Store
+from ghb_core.host.workspace import Workspace
 
 MAX_FILE_BYTES = 100 * 1024 * 1024
 _FIXTURE = r"(?i)(^|[/_.-])(tests?|testing|testdata|specs?|fixtures?|examples?|samples?|mocks?)([/_.-]|$)"

@@ -1,8 +1,13 @@
 """The present, as records: each has a `state`."""
 
-from ghb_core import Json, clock, labels, lease, pauses, providers
-from ghb_core.config import Config
-from ghb_core.errors import GhbError, UsageError
+from ghb_core import Json
+from ghb_core.agents import pauses
+from ghb_core.base import clock
+from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.config.schema import Config
+from ghb_core.github.client import RefusedError, client
+from ghb_core.host import lease
+from ghb_core.model import labels
 
 from . import local, remote, ticks
 from .local import key
@@ -58,7 +63,6 @@ def one(config: Config, repo: str, number: int) -> list[Json]:
 
 
 def _unlisted(config: Config, repo: str, number: int) -> Json:
-    from ghb_core.github import RefusedError, client
 
     try:
         issue = client().get(f"/repos/{repo}/issues/{number}")
@@ -66,7 +70,7 @@ def _unlisted(config: Config, repo: str, number: int) -> Json:
         if error.status not in (404, 410):
             raise
         raise GhbError(f"{repo} has no issue or pull request {number}; check the number") from None
-    opt_ins = [*providers.names(config), labels.AUTO]
+    opt_ins = [*config.provider_names(), labels.AUTO]
     reason = f"it has no opt-in label; add one of {', '.join(opt_ins)}"
     if issue["state"] == "closed":
         reason = "it is closed; reopen it"

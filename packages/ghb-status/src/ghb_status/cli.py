@@ -4,8 +4,12 @@ import argparse
 import re
 import sys
 
-from ghb_core import Json, cli, config, hosts, log, records, settings
-from ghb_core.errors import UsageError
+from ghb_core import Json
+from ghb_core.base import hosts, log
+from ghb_core.base.errors import UsageError
+from ghb_core.config import parser as parse
+from ghb_core.config.loading import load_config
+from ghb_core.tool import cli, records
 
 from . import board, ticks
 
@@ -34,7 +38,7 @@ def status(args: argparse.Namespace) -> int:
         raise UsageError("--follow goes only with --log; see --help")
     if args.markdown and (args.jq or args.log or args.check):
         raise UsageError("--markdown cannot go with --jq, --log or --check; see --help")
-    loaded = config.load()
+    loaded = load_config()
     only = loaded.repo_names(args.repo) if args.repo else []
     if args.check is not None:
         return _check(_seconds("--check", args.check), as_record=bool(args.jq))
@@ -77,7 +81,7 @@ def _check(patience: float, *, as_record: bool) -> int:
 
 def _seconds(flag: str, typed: str) -> float:
     try:
-        return settings.duration(typed)
+        return parse.duration(typed)
     except ValueError as error:
         raise UsageError(f"{flag}: {error}") from None
 
@@ -88,7 +92,7 @@ def _item(typed: str, only: list[str]) -> tuple[str, int]:
     try:
         if found and found[1]:
             return hosts.repo_name(found[1]), int(found[2])
-        if found and len(repos := only or board.repositories(config.load())) == 1:
+        if found and len(repos := only or board.repositories(load_config())) == 1:
             return repos[0], int(found[2])
     except ValueError as error:
         raise UsageError(str(error)) from None

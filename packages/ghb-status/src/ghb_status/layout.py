@@ -5,8 +5,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from ghb_core import Json, clock
-from ghb_core.text import one_line
+from ghb_core import Json
+from ghb_core.base import clock, times
+from ghb_core.base.text import one_line
 
 
 class Link(NamedTuple):
@@ -61,11 +62,11 @@ def _time(moment: str | None) -> str:
 
 
 def _lasted(record: Json) -> str:
-    return clock.spoken(max(0, clock.age(record["since"]))) if record.get("since") else ""
+    return times.spoken(max(0, clock.age(record["since"]))) if record.get("since") else ""
 
 
 def _until(record: Json) -> str:
-    return f"{_time(record['until'])} (in {clock.spoken(max(0, -clock.age(record['until'])))})"
+    return f"{_time(record['until'])} (in {times.spoken(max(0, -clock.age(record['until'])))})"
 
 
 def _cost(record: Json) -> str:
@@ -84,7 +85,7 @@ _WHY: Columns = {"Why": _field("reason", 600)}  # Room for a cause of 400 charac
 _AT: Columns = {"At": lambda record: _time(record["at"])}
 _USAGE: Columns = {
     "Runs": _field("runs"),
-    "Time": lambda record: clock.spoken(record["seconds"]),
+    "Time": lambda record: times.spoken(record["seconds"]),
     "Tokens in": lambda record: f"{record['tokens']['input']:,}",
     "Cached": lambda record: f"{record['tokens']['cached']:,}",
     "Out": lambda record: f"{record['tokens']['output']:,}",
@@ -123,7 +124,7 @@ def _ticks(found: Iterable[Json]) -> Iterable[Block]:
         else:
             failed = f" It failed: {one_line(tick['reason'] or 'see ghb.log', 400)}" if tick["failures"] else ""
             yield Block(
-                f"Last tick: {clock.spoken(max(0, clock.age(tick['at'])))} ago.{failed}", "yellow" if failed else ""
+                f"Last tick: {times.spoken(max(0, clock.age(tick['at'])))} ago.{failed}", "yellow" if failed else ""
             )
 
 

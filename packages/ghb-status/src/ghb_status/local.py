@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ghb_core import Json, files, history, hosts
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.workspace import Workspace
+from ghb_core import Json
+from ghb_core.base import files, hosts, paths
+from ghb_core.config.schema import Config
+from ghb_core.host import history
+from ghb_core.host.claim import Claim
+from ghb_core.host.workspace import Workspace
 
 Key = tuple[str, int]
 
@@ -29,7 +31,7 @@ def events() -> list[Json]:
 
 
 def _claims_dir() -> Path:
-    return files.state_dir() / "claims" / hosts.web_host()
+    return paths.CLAIMS.path / hosts.web_host()
 
 
 def worked_in() -> list[str]:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from datetime import timedelta
 
-from ghb_core import Json, clock
+from ghb_core import Json
+from ghb_core.base import clock, times
 
 from . import local
 
@@ -20,7 +21,7 @@ SECTIONS = {
 
 
 def report(seconds: float, only: list[str]) -> list[Json]:
-    start, wanted = clock.iso(clock.now() - timedelta(seconds=seconds)), {repo.lower() for repo in only}
+    start, wanted = times.iso(clock.now() - timedelta(seconds=seconds)), {repo.lower() for repo in only}
     events = [
         event
         for event in local.events()

@@ -5,9 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ghb_core import Json, lease
-from ghb_core.config import Config
-from ghb_core.errors import GhbError
+from ghb_core import Json
+from ghb_core.base.errors import GhbError
+from ghb_core.config.schema import Config
+from ghb_core.github.client import client, overlapped
+from ghb_core.host import lease
 
 from .local import Key
 
@@ -42,7 +44,6 @@ def holders(config: Config, repos: set[str]) -> tuple[dict[Key, lease.Terms], li
     """The terms of these repositories' leases, by item, and any problem."""
     if not repos:
         return {}, []
-    from ghb_core.github import client, overlapped
 
     try:
         client().connect()

@@ -3,9 +3,9 @@
 import re
 from urllib.parse import quote
 
-from ghb_core import records
-from ghb_core.markdown import ZERO_WIDTH
-from ghb_core.text import printable
+from ghb_core.base.text import printable
+from ghb_core.model.markdown import ZERO_WIDTH
+from ghb_core.tool import records
 
 from .layout import Block, Cell, Link
 

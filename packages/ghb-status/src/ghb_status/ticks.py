@@ -1,6 +1,8 @@
 """Whether ticks still run, and succeed."""
 
-from ghb_core import Json, clock, health
+from ghb_core import Json
+from ghb_core.base import clock, times
+from ghb_core.host import health
 
 FAILURES_IN_A_ROW = 3
 SERVED_LATELY = 3600  # Seconds before the last tick.
@@ -16,7 +18,7 @@ def last(patience: float = health.PATIENCE) -> Json:
     if not at:
         problem = "no tick has run on this host; run `handle-issues`, or schedule it with `ghb-doctor --crontab`"
     elif clock.age(at) > patience:
-        problem = f"ticks have stopped: the last was {clock.spoken(clock.age(at))} ago; run `ghb-doctor` to see why"
+        problem = f"ticks have stopped: the last was {times.spoken(clock.age(at))} ago; run `ghb-doctor` to see why"
     elif failures >= FAILURES_IN_A_ROW:
         problem = f"the last {failures} ticks failed: {cause or 'see ghb.log, or run `ghb-doctor`'}"
     return {"state": "tick", "at": at, "failures": failures, "reason": cause, "problem": problem}
@@ -32,5 +34,5 @@ class Unserved:
         at = self.last.get("served", {}).get(f"{item['repo'].lower()} {item['opt_in']}")
         if not self.last or (at and clock.age(at) - clock.age(self.last["at"]) < SERVED_LATELY):
             return None
-        when = f"for {clock.spoken(clock.age(at))}" if at else "yet"
+        when = f"for {times.spoken(clock.age(at))}" if at else "yet"
         return f"no tick on this host has looked for {item['opt_in']} in {item['repo']} {when}; run `ghb-doctor`"

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
-from ghb_core import Json, files, hosts, providers, records
-from ghb_core.claim import Claim
-from ghb_core.config import Config
-from ghb_core.errors import GhbError
-from ghb_core.providers.base import Activity, Provider, Reading, lines_of
-from ghb_core.secrets import Secrets
-from ghb_core.text import one_line, printable
+from ghb_core import Json
+from ghb_core.agents import providers
+from ghb_core.agents.interface import Activity, Provider, Reading, lines_of
+from ghb_core.base import files, paths
+from ghb_core.base.errors import GhbError
+from ghb_core.base.text import one_line, printable
+from ghb_core.config.schema import Config
+from ghb_core.host.claim import Claim
+from ghb_core.host.secrets import Secrets
+from ghb_core.tool import records
 
 from . import local
 
@@ -56,7 +59,7 @@ def _activities(config: Config, repo: str, number: int, *, follow: bool) -> Iter
 
 
 def _last_run(repo: str, number: int, earliest: str) -> Path | None:
-    runs = (files.state_dir() / "runs" / hosts.repo_path(repo) / str(number)).glob("*/")
+    runs = (paths.RUNS.of(repo) / str(number)).glob("*/")
     return max((path for path in runs if path.name >= earliest), default=None)
 
 

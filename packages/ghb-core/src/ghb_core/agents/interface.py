@@ -1,0 +1,141 @@
+"""What ghb needs of an agent CLI: a command line, and a reader for its output."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, ClassVar, NamedTuple
+
+from ghb_core import Json
+from ghb_core.base.errors import UsageError
+from ghb_core.config.schema import ProviderConfig
+
+MAX_LINE_BYTES = 4_000_000  # A longer line stays in the transcript, but is not read.
+
+# What the reader saw: ("text", the agent's own words) or ("tool", what it ran).
+Activity = tuple[str, str]
+
+
+def lines_of(stream: IO[bytes]) -> Iterator[bytes]:
+    """A saved transcript's lines, in bounded memory."""
+    is_start = True
+    while line := stream.readline(MAX_LINE_BYTES):
+        is_end = line.endswith(b"\n") or len(line) < MAX_LINE_BYTES
+        if is_start and is_end:
+            yield line
+        is_start = is_end
+
+
+class Job(NamedTuple):
+    workspace: Path
+    context: Path  # Files that the prompt points to.
+    resume: str | None = None
+    foreign: bool = False  # The checkout is a stranger's, so its configuration must not load.
+    read_only: bool = False  # No shell, no network tool, and no reading outside the checkout.
+
+
+class Reading:
+    """What a run's output has shown so far."""
+
+    def __init__(self) -> None:
+        self.session: str | None = None
+        self.succeeded: bool | None = None  # None until the end event.
+        self.summary = ""
+        self.error = ""  # From the CLI's own error signals only, never from the agent or its tools.
+        self.kind: str | None = None  # Of failure, where structured fields tell.
+        self.resets_at: float | None = None
+        self.throttled = False  # The server's last answer was a 429.
+        self.out_of_turns = False
+        self.would_bill = False  # The run is about to cost money that the owner has not allowed.
+        self.tools: set[str] = set()  # Running now.
+        self.tokens = {"input": 0, "cached": 0, "output": 0}
+        self.cost: float | None = None
+        self.windows: dict[str, Json] = {}  # Of the plan's allowance: used (0 to 1) and resets_at.
+
+
+class Provider:
+    programs: ClassVar[tuple[str, ...]] = ()
+    login_check: ClassVar[tuple[str, ...]] = ()  # Arguments that exit 0 when logged in, and spend nothing.
+    login_hint: ClassVar[str] = "log its CLI in again"
+    login_variables: ClassVar[tuple[str, ...]] = ()
+    api_variables: ClassVar[tuple[str, ...]] = ()  # Prefixes of those that would move a run to paid use.
+    # In the CLI's directory: what the owner's later sessions would run or obey, with the content to create it with
+    # (None for a directory), and what each item gets its own copy of.
+    protected: ClassVar[dict[str, str | None]] = {}
+    private: ClassVar[tuple[str, ...]] = ()
+    default_jobs: ClassVar[int | None] = None
+    zone: ClassVar[str | None] = None  # The TZ to run it in, if not the owner's.
+    can_be_read_only: ClassVar[bool] = False
+    shows_tools: ClassVar[bool] = True  # If not, silence cannot be told from a long tool.
+    counts_whole_conversation: ClassVar[bool] = False  # Its token counts include the turns before a resume.
+
+    def __init__(self, name: str, config: ProviderConfig) -> None:
+        self.name, self.config = name, config
+
+    def program(self) -> list[str] | None:
+        given = self.config.command
+        for candidate in given[:1] or self.programs:
+            if found := shutil.which(Path(candidate).expanduser()):
+                return [str(Path(found).absolute()), *given[1:]]
+        return None
+
+    def missing(self, subject: str | None = None) -> UsageError:
+        wanted = (self.config.command or self.programs)[0]
+        return UsageError(
+            f"{f'{subject} was' if subject else f'{wanted} was not'} found on PATH ({os.environ.get('PATH', '')}); "
+            f"install {self.name}, add its directory to PATH, or set `providers.{self.name}.command`"
+        )
+
+    def directories(self) -> list[Path]:
+        """Where the CLI keeps its login and settings."""
+        return []
+
+    def copied_files(self) -> list[Path]:
+        """Files that the CLI rewrites, but that also configure it: the agent gets a copy."""
+        return []
+
+    def arguments(self, job: Job) -> list[str]:
+        raise NotImplementedError
+
+    def environment(self, extra: list[str]) -> dict[str, str]:
+        """The owner's variables that the CLI gets: its login, `extra`, and API keys only by opting in."""
+        paid = {name for name in os.environ if self.api_variables and name.startswith(self.api_variables)}
+        names = {*self.login_variables, *extra}
+        names = names | paid if self.config.billing == "api" else names - paid
+        given = {name: os.environ[name] for name in names if name in os.environ}
+        return given | ({"TZ": self.zone} if self.zone else {})
+
+    def paid_login(self) -> str | None:
+        """Where the CLI has stored an API key that it would use in place of the subscription."""
+        return None
+
+    def check_login(self, reading: Reading, key_source: str | None = None) -> None:
+        if (source := key_source or self.paid_login()) and self.config.billing != "api":
+            reading.would_bill, reading.kind = True, "auth"
+            reading.error = (
+                f"{self.name} would pay with an API key (from {source}), not your subscription; "
+                f"remove that key, or set `providers.{self.name}.billing: api`"
+            )
+
+    def stdin(self, prompt: str) -> str:
+        return prompt
+
+    def read_line(self, line: bytes, reading: Reading) -> list[Activity]:
+        try:
+            event = json.loads(line)
+            return list(self.read_event(event, reading)) if isinstance(event, dict) else []
+        except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+            return []  # Formats change often: an event of an unknown shape is no reason to end a run.
+
+    def read_event(self, event: Json, reading: Reading) -> Iterator[Activity]:
+        raise NotImplementedError
+
+    def read_own_files(self, directory: Path, reading: Reading) -> None:
+        """Add what the CLI wrote to its directory and not to its output."""
+
+    def finish(self, reading: Reading, exit_code: int, stderr: str) -> None:
+        """Success is exit 0 and a success event. Where no event says why it failed, stderr does."""
+        if not reading.succeeded and not reading.error:
+            reading.error = stderr
+        reading.succeeded = bool(reading.succeeded) and exit_code == 0

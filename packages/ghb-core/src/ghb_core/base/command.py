@@ -1,0 +1,56 @@
+"""Run a short command to its end, with a deadline."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import IO, NamedTuple
+
+from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.base.text import one_line
+
+LONG = 1800  # Seconds, for calls that move a whole repository.
+
+
+class Done(NamedTuple):
+    ok: bool
+    out: str
+    err: str
+
+    def checked(self, doing: str) -> str:
+        if not self.ok:
+            raise GhbError(f"could not {doing}: {one_line(self.err, 600)}")
+        return self.out.rstrip("\n")
+
+
+def run_command(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    stdin: str = "",
+    stdout: IO[bytes] | None = None,
+    cwd: os.PathLike[str] | None = None,
+    timeout: float = LONG,
+) -> Done:
+    try:
+        # In its own session, a Ctrl-C meant for the agent cannot cut off the saving of its work.
+        process = subprocess.Popen(
+            argv,
+            env=env,
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except FileNotFoundError as error:
+        raise UsageError(f"{error.filename} was not found; install it, or add its directory to PATH") from None
+    try:
+        out, err = process.communicate(os.fsencode(stdin), timeout)
+    except subprocess.TimeoutExpired:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        return Done(False, "", f"no answer in {timeout:.0f} seconds")
+    return Done(process.returncode == 0, os.fsdecode(out or b""), err.decode(errors="replace"))

@@ -1,0 +1,269 @@
+"""The one GitHub client: timeouts, retries, safe redirects, pages, ETags and rate limits."""
+
+import threading
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from urllib.parse import urlencode, urljoin, urlsplit
+
+from ghb_core import VERSION, Json
+from ghb_core.base import clock, files, hosts, ids, paths
+from ghb_core.base.errors import GhbError, UnavailableError, UsageError
+from ghb_core.base.paths import Place
+from ghb_core.config.loading import load_config
+from ghb_core.github.throttle import Throttle
+
+if TYPE_CHECKING:
+    import requests
+
+T = TypeVar("T")
+R = TypeVar("R")
+TRIES = 5
+TIMEOUT = (5, 20)
+MAX_AT_ONCE = 25
+before_write: ContextVar[Callable[[], None]] = ContextVar("before_write", default=lambda: None)
+
+
+class RefusedError(GhbError):
+    """GitHub understood the request and said no."""
+
+    def __init__(self, message: str, status: int, body: Any = None) -> None:
+        super().__init__(message)
+        self.status, self.body = status, body
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Any
+    body: Any
+    next_url: str | None = None
+
+
+class _NoAnswerError(Exception):
+    """A request failed in a way that does not say whether it took effect."""
+
+
+class GitHub:
+    def __init__(self, token: str) -> None:
+        self.token, self.api = token, hosts.api_url()
+        self.account = ids.digest(self.api, token)
+        self._throttle = Throttle(self.account)
+        self._at_once = threading.Semaphore(MAX_AT_ONCE)
+
+    @cached_property
+    def session(self) -> "requests.Session":
+
+        from ghb_core.github.transport import new_session  # It loads requests, which takes 130 ms.
+
+        made = new_session(self.api, MAX_AT_ONCE)
+        made.headers.update(
+            {
+                "Authorization": f"Bearer {self.token}",
+                "Accept": "application/vnd.github+json",
+                "X-GitHub-Api-Version": "2022-11-28",
+                "User-Agent": f"ghb/{VERSION}",
+            }
+        )
+        return made
+
+    def connect(self) -> None:
+        """Load requests and make the session now: before threads would race to, or while something else is awaited."""
+        _ = self.session
+
+    def get(self, path: str, **query: object) -> Any:
+        """A conditional read: it costs no quota while nothing changes."""
+        return self._revalidated(self._url(path, query)).body
+
+    def pages(self, path: str, key: str | None = None, **query: object) -> list[Json]:
+        """Every page of a list, or of the list under `key`, each revalidated."""
+        query = {"per_page": 100, **query}
+        found: list[Json] = []
+        url: str | None = self._url(path, query)
+        while url:
+            reply = self._revalidated(url)
+            page = reply.body[key] if key else reply.body
+            if not isinstance(page, list):
+                raise UnavailableError(f"GitHub's answer for {path} was not a list; the next tick tries again")
+            found += page
+            url = reply.next_url
+            if not url and len(page) == query["per_page"]:
+                # A full last page stays "unchanged" even when a new one has appeared behind it.
+                url = self._url(path, query | {"page": len(found) // len(page) + 1})
+        return found
+
+    def lasting(self, path: str, *keys: str) -> Json:
+        """These keys of something that does not change, such as a commit or the token's user."""
+        place = self._cache_file(paths.LASTING_REPLIES, path)
+        kept = files.read_json(place)
+        if not all(key in kept for key in keys):
+            fresh = self.request("GET", path).body
+            kept |= {key: fresh[key] for key in keys}
+            files.write_json(place, kept)
+        return kept
+
+    def download_tail(self, path: str, size: int) -> str:
+        """The end of a file behind a redirect, such as a job's log. Its host does not get the token."""
+        import requests
+
+        reply = self.request("GET", path, follow=False)
+        kept, ends_at = b"", clock.uptime() + 60
+        try:
+            with self.session.get(
+                reply.headers["location"], headers={"Authorization": None}, stream=True, timeout=TIMEOUT
+            ) as response:
+                response.raise_for_status()
+                for chunk in response.iter_content(1 << 16):
+                    kept = (kept + chunk)[-size:]
+                    if clock.uptime() > ends_at:
+                        break
+        except requests.RequestException as error:
+            raise UnavailableError(
+                f"could not download {path} ({type(error).__name__}); the next tick tries again"
+            ) from None
+        return kept.decode(errors="replace")
+
+    def write(self, method: str, path: str, data: Any = None, *, landed: Callable[[], Any] | None = None) -> Any:
+        """A write that is not safe to repeat passes `landed`, which looks for its result before it is sent again."""
+        return self.request(method, path, data, landed=landed).body
+
+    def graphql(self, query: str, *, landed: Callable[[], Any] | None = None, **variables: object) -> Json:
+        """What cannot be found is null. Any other error fails the call, so that it is never taken for an answer."""
+        body = {"query": query, "variables": variables}
+        return dict(self.request("POST", hosts.graphql_url(), body, landed=landed).body.get("data") or {})
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        data: Any = None,
+        *,
+        headers: dict[str, str] | None = None,
+        landed: Callable[[], Any] | None = None,
+        follow: bool = True,
+    ) -> Reply:
+        url, cause = self._url(path, {}), ""
+        is_graphql = url == hosts.graphql_url()
+        resource = "graphql" if is_graphql else "core"
+        creates = data["query"].lstrip().startswith("mutation") if is_graphql else method == "POST"
+        for tries in range(TRIES):
+            self._throttle.wait(resource, creates=creates)
+            if creates or method not in ("GET", "POST"):
+                before_write.get()()
+            try:
+                reply = self._send(method, url, data, headers, follow=follow)
+                problem = _graphql_problem(reply.body) if is_graphql and reply.status == 200 else ""
+            except _NoAnswerError as error:
+                cause = str(error)
+                if landed or tries < TRIES - 1:
+                    clock.back_off(tries + 1 if landed else tries)
+                if landed and (found := landed()):
+                    return Reply(200, {}, found)
+                continue
+            if reply.status < 400 and not problem:
+                return reply
+            cause = problem or _message(reply.body)
+            limited = reply.status in (403, 429) or "rate limit" in problem.lower()
+            if not (limited and self._throttle.note_refusal(resource, reply.headers, cause, reply.status)):
+                raise _refusal(method, urlsplit(url).path, reply, cause)
+        raise UnavailableError(
+            f"GitHub did not answer {method} {urlsplit(url).path} ({cause}); "
+            "check the network, or wait: the next tick tries again"
+        )
+
+    def _send(self, method: str, url: str, data: Any, headers: dict[str, str] | None, *, follow: bool) -> Reply:
+        import requests
+
+        for _ in range(5):  # requests would turn a redirected write into a read, so redirects are followed here.
+            if urlsplit(url)[:2] != urlsplit(self.api)[:2]:
+                raise GhbError(f"GitHub pointed to {urlsplit(url).netloc}, which must not get the token; check GH_HOST")
+            try:
+                with self._at_once:
+                    response = self.session.request(
+                        method, url, json=data, headers=headers, timeout=TIMEOUT, allow_redirects=False
+                    )
+            except requests.RequestException as error:
+                raise _NoAnswerError(type(error).__name__) from None
+            if not (response.is_redirect and follow):
+                return _reply(response)
+            url = urljoin(url, response.headers["location"])
+        raise _NoAnswerError("too many redirects")
+
+    def _revalidated(self, url: str) -> Reply:
+        place = self._cache_file(paths.ETAGS, url)
+        kept = files.read_json(place)
+        usable = kept.keys() == {"etag", "body", "next"}
+        reply = self.request("GET", url, headers={"If-None-Match": kept["etag"]} if usable else None)
+        if reply.status == 304:
+            return Reply(304, reply.headers, kept["body"], kept["next"])
+        if etag := reply.headers.get("etag"):
+            files.write_json(place, {"etag": etag, "body": reply.body, "next": reply.next_url})
+        return reply
+
+    def _cache_file(self, place: Place, key: str) -> Path:
+        return place.path / ids.digest(self.account, key)
+
+    def _url(self, path: str, query: dict[str, object]) -> str:
+        url = path if path.startswith(("http://", "https://")) else self.api + path
+        return f"{url}?{urlencode(query)}" if query else url
+
+
+def _reply(response: "requests.Response") -> Reply:
+    status = response.status_code
+    if status >= 500:
+        raise _NoAnswerError(f"HTTP {status}")
+    try:
+        body = response.json() if response.content or status == 200 else None
+    except ValueError:
+        if status < 400:
+            raise _NoAnswerError("the reply was not JSON") from None
+        body = None
+    return Reply(status, response.headers, body, response.links.get("next", {}).get("url"))
+
+
+def _graphql_problem(body: Json) -> str:
+    errors = [error for error in body.get("errors") or [] if error.get("type") != "NOT_FOUND"]
+    message = "; ".join(str(error.get("message")) for error in errors[:3])
+    if "went wrong" in message or "timeout" in message.lower() or not (errors or body.get("data")):
+        raise _NoAnswerError(message or "an empty reply")
+    return message
+
+
+def _message(body: Any) -> str:
+    if not isinstance(body, dict):
+        return "no reason given"
+    details = [
+        each.get("message") or each.get("code") if isinstance(each, dict) else each for each in body.get("errors", [])
+    ]
+    return ": ".join(str(part) for part in (body.get("message"), *details) if part)
+
+
+def _refusal(method: str, path: str, reply: Reply, cause: str) -> GhbError:
+    if reply.status == 401:
+        return UsageError(
+            f"GitHub rejected the token ({cause}); it is wrong or has expired. "
+            "Put a new one in GH_TOKEN or `token_file`, or run `gh auth login`"
+        )
+    wanted = reply.headers.get("x-accepted-github-permissions")
+    remedy = {
+        403: f"; give the token {wanted or 'write access to the repository'}",
+        404: "; check the name, and that the token may see it",
+    }.get(reply.status, "")
+    return RefusedError(f"GitHub refused {method} {path} ({reply.status}: {cause}){remedy}", reply.status, reply.body)
+
+
+@cache
+def client() -> GitHub:
+    return GitHub(hosts.token(load_config().token_file))
+
+
+def overlapped(work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
+    """Map over independent round trips at once, in order."""
+    given = list(inputs)
+    if len(given) < 2:
+        return [work(each) for each in given]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(MAX_AT_ONCE) as pool:
+        return list(pool.map(work, given))

@@ -1,0 +1,58 @@
+"""GitHub's rate limits, shared between all of this host's processes that use one token."""
+
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from ghb_core.base import files, paths, times
+from ghb_core.base.errors import UnavailableError
+
+LONGEST_WAIT = 90  # A longer one is left to a later tick.
+CREATION_LIMITS = ((60, 80), (3600, 500))  # Seconds, and the content-creating requests allowed in them.
+
+
+class Throttle:
+    def __init__(self, account: str) -> None:
+        self.path = paths.THROTTLES.path / f"{account}.json"
+
+    def wait(self, resource: str, *, creates: bool) -> None:
+        while (until := self._blocked_until(resource) or (creates and self._take_creation())) > time.time():
+            if until - time.time() > LONGEST_WAIT:
+                moment = times.iso(datetime.fromtimestamp(until, UTC))
+                raise UnavailableError(f"GitHub's rate limit is reached; work goes on by itself after {moment}")
+            time.sleep(max(0, until - time.time()))
+
+    def _blocked_until(self, resource: str) -> float:
+        state = files.read_json(self.path)
+        until = float(max(state.get(resource, 0), state.get("secondary", 0)))
+        return until if until > time.time() else 0
+
+    def _take_creation(self) -> float:
+        """Count one creation, or return the time when there is room for it."""
+        with files.editing(self.path) as state:
+            now = time.time()
+            made = state["created"] = [at for at in state.get("created", []) if 0 <= now - at < 3600]
+            until = max((made[-most] + window for window, most in CREATION_LIMITS if len(made) >= most), default=0)
+            if until <= now:
+                made.append(now)
+            return float(until)
+
+    def note_refusal(self, resource: str, headers: Mapping[str, str], message: str, status: int) -> bool:
+        """Store the wait that a refusal asks for. False means that it was no rate limit."""
+        if headers.get("retry-after", "").isdigit():
+            resource, seconds = "secondary", float(headers["retry-after"])
+        elif headers.get("x-ratelimit-remaining") == "0":
+            from email.utils import parsedate_to_datetime
+
+            server_now = parsedate_to_datetime(headers["date"]).timestamp() if "date" in headers else time.time()
+            seconds = min(3600, float(headers.get("x-ratelimit-reset", 0)) - server_now) + 1
+        elif status == 429 or "rate limit" in message.lower() or "abuse" in message.lower():
+            resource, seconds = "secondary", 0
+        else:
+            return False
+        with files.editing(self.path) as state:
+            if not seconds:  # No advice: a minute, doubled while refusals follow each other.
+                recent = time.time() - state.get("secondary", 0) < 60
+                seconds = state["penalty"] = min(900, 2 * state.get("penalty", 30)) if recent else 60
+            state[resource] = max(state.get(resource, 0), time.time() + max(1, seconds))
+        return True

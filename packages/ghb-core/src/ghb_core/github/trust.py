@@ -1,0 +1,95 @@
+"""Whose word counts in a repository. People are known by user id, since a login can change hands."""
+
+from functools import cached_property
+
+from ghb_core import Json
+from ghb_core.base import files, hosts, paths
+from ghb_core.base.errors import UsageError
+from ghb_core.config.schema import Config
+from ghb_core.github.client import GitHub, RefusedError, overlapped
+from ghb_core.model import markers
+
+
+class Trust:
+    """An actor is a user as REST or GraphQL shows it, or None for a deleted account."""
+
+    def __init__(self, github: GitHub, config: Config, repo: str, *, ask_for_writers: bool = True) -> None:
+        self.github, self.config, self.repo = github, config, repo
+        self._writers_count = config.trust_writers and ask_for_writers
+        self._writers: dict[int, bool] = {}
+
+    @cached_property
+    def own_id(self) -> int:
+        return int(self.github.lasting("/user", "id", "login")["id"])
+
+    @cached_property
+    def ids(self) -> set[int]:
+        return set(pinned_ids(self.github, self.config.trusted)) or {self.own_id}
+
+    def is_ghb(self, actor: Json | None) -> bool:
+        return actor is not None and user_id(actor) == self.own_id
+
+    def trusts(self, actor: Json | None) -> bool:
+        if not actor or actor.get("type", actor.get("__typename")) != "User" or actor["login"] == "ghost":
+            return False
+        if user_id(actor) in self.ids:
+            return True
+        return self._writers_count and not self.is_ghb(actor) and self.can_write(actor)
+
+    def accepts(self, actor: Json | None) -> bool:
+        """Also ghb's own acts, under this token or the drain's."""
+        return self.is_ghb(actor) or self._is_bot(actor) or self.trusts(actor)
+
+    def _is_bot(self, actor: Json | None) -> bool:
+        bot = self.config.notifications.bot
+        return (
+            actor is not None and actor["login"].lower() == bot and [user_id(actor)] == pinned_ids(self.github, [bot])
+        )
+
+    def can_write(self, actor: Json) -> bool:
+        if user_id(actor) not in self._writers:
+            try:
+                grant = self.github.get(f"/repos/{self.repo}/collaborators/{actor['login']}/permission")
+            except RefusedError as error:
+                if error.status != 404:  # Unknown is not "no": the caller must do nothing.
+                    raise
+                grant = {"permission": "none"}
+            self._writers[user_id(actor)] = grant["permission"] in ("write", "admin")
+        return self._writers[user_id(actor)]
+
+    def role(self, post: Json) -> str | None:
+        """What a GraphQL post is to an agent: "instruction", "context", or None to leave it out."""
+        hands = [post["author"], *([post["editor"]] if post["lastEditedAt"] else [])]
+        if post.get("isMinimized"):
+            return None
+        if markers.is_marked(post["body"] or ""):
+            return "context" if all(map(self.accepts, hands)) else None
+        return "instruction" if all(map(self.trusts, hands)) else None
+
+
+def user_id(actor: Json) -> int:
+    return int(actor.get("databaseId") or actor.get("id") or 0)
+
+
+def login(actor: Json | None) -> str:
+    return str(actor["login"]) if actor else "a deleted account"
+
+
+def pinned_ids(github: GitHub, logins: list[str]) -> list[int]:
+    """Each login's id as first seen on this host."""
+    path = paths.TRUSTED_IDS.path / f"{hosts.web_host()}.json"
+    pins = files.read_json(path)
+    if new := [name for name in logins if not isinstance(pins.get(name), int)]:
+        found = overlapped(lambda name: _look_up(github, name), new)
+        with files.editing(path) as pins:
+            pins.update(zip(new, found, strict=True))
+    return [pins[name] for name in logins]
+
+
+def _look_up(github: GitHub, name: str) -> int:
+    try:
+        return int(github.request("GET", f"/users/{name}").body["id"])
+    except RefusedError as error:
+        if error.status == 404:
+            raise UsageError(f"`trusted` names '{name}', who is not a GitHub user; correct the config") from None
+        raise

@@ -1,0 +1,174 @@
+"""An item's own clone. The agent controls all that is in it, so ghb only ever touches it from inside the sandbox."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from ghb_core import Json
+from ghb_core.base import files, git, hosts, ids, paths
+from ghb_core.base.command import Done, run_command
+from ghb_core.base.errors import UsageError
+from ghb_core.base.files import delete_tree
+from ghb_core.config.schema import Config
+from ghb_core.host import processes, sandbox, toolchains
+from ghb_core.host.store import Store
+
+# Shell functions for the scripts that run in a workspace.
+_LIBRARY = """
+set -e
+try_merge() { git merge -q --no-edit --no-verify -m "$2" "$1" >&2 || { git merge --abort 2>/dev/null; false; }; }
+# After a person has rewritten the branch from $1 to $2, keep only the commits made since $1.
+try_rebase() { git rebase -q --onto "$2" "$1" >&2 || { git rebase --abort 2>/dev/null; false; }; }
+in_submodules() { [ ! -f .gitmodules ] || git submodule -q foreach --recursive "$1"; }
+"""
+_MEND = """
+find .git -name '*.lock' -type f -exec rm -f {} +
+git ls-files >/dev/null 2>&1 || { rm -f .git/index; git read-tree HEAD; }
+"""
+_UNPUSHED = """
+git status --porcelain --ignore-submodules=none
+git log --oneline HEAD --branches --glob='refs/stas[h]' --glob=refs/ghb/kept --not --remotes "$@" --
+git ls-remote --tags origin | cut -f1 | sed 's/^/^/' | git log --oneline --stdin --tags --not --remotes "$@" --
+in_submodules 'git status --porcelain; git rev-list -1 HEAD --not --remotes --tags'
+"""
+
+
+class Workspace:
+    """Its directory holds `work` (the clone), `facts.json` and `result.json` (a run that is not yet reported).
+
+    Facts: number, branch, local (the clone's name for it), upstream and base (refs in the store), fork, foreign,
+    read_only, pushed, aside and start (commits), behind, stores (of submodules), set_up, made, sessions, news,
+    refused (why a push was not made), and three marks that outlive a crash: running (a command may still be),
+    scratch (how things were before a check) and unsaved (work may be unpushed).
+    """
+
+    def __init__(self, config: Config, repo: str, directory: Path) -> None:
+        self.config, self.repo, self.directory = config, repo, directory
+        self.path = directory / "work"
+        self.result_path = directory / "result.json"
+        self.store = Store(repo)
+
+    @staticmethod
+    def root(repo: str) -> Path:
+        return paths.WORKSPACES.of(repo)
+
+    @classmethod
+    def for_branch(cls, config: Config, repo: str, key: int | str, branch: str) -> "Workspace":
+        return cls(config, repo, cls.root(repo) / f"{key}-{ids.digest(branch)[:6]}")
+
+    @classmethod
+    def of(cls, record: Json, config: Config) -> "Workspace":
+        if "workspace" not in record:
+            raise UsageError("the record has no `workspace`; pipe it through ghb-checkout first")
+        return cls(config, record["repo"], cls.root(record["repo"]) / Path(record["workspace"]["path"]).parent.name)
+
+    @classmethod
+    def existing(cls, config: Config, repo: str, key: int | str) -> list["Workspace"]:
+        """An item's workspaces, the last used first."""
+        found = sorted(cls.root(repo).glob(f"{key}-*/facts.json"), key=lambda path: -path.stat().st_mtime)
+        return [cls(config, repo, path.parent) for path in found]
+
+    @classmethod
+    def every(cls, config: Config) -> list["Workspace"]:
+        found = (paths.WORKSPACES.path / hosts.web_host()).glob("*/*/*/")
+        return [cls(config.for_repo(repo := "/".join(path.parts[-3:-1])), repo, path) for path in sorted(found)]
+
+    @property
+    def key(self) -> str:
+        return self.directory.name.partition("-")[0]
+
+    @property
+    def facts(self) -> Json:
+        return files.read_json(self.directory / "facts.json")
+
+    def note(self, **changes: object) -> None:
+        files.write_json(self.directory / "facts.json", self.facts | changes)
+
+    def command(
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str],
+        mounts: Iterable[sandbox.Mount] = (),
+        network: bool = True,
+    ) -> tuple[list[str], dict[str, str]]:
+        """The command line and environment that run `argv` here: in the sandbox, and without the token."""
+        tokens = {os.environ.get(name) for name in hosts.TOKEN_VARIABLES} - {None, ""}
+        allowed = {name: os.environ[name] for name in toolchains.VARIABLES if name in os.environ} | dict(env)
+        allowed = {name: value for name, value in allowed.items() if value not in tokens}
+        allowed |= {processes.MARK: str(self.path), "GIT_LFS_SKIP_SMUDGE": "1", "GIT_TERMINAL_PROMPT": "0"}
+        if self.config.sandbox.mode == "none":
+            return list(argv), allowed
+        stores = [path for repo in (self.repo, *self.facts.get("stores", [])) if (path := Store(repo).path).exists()]
+        own = [
+            *sandbox.shown([*self._tools, *stores]),
+            *sandbox.shown([self.path], writable=not self.facts.get("read_only")),
+            *mounts,
+        ]
+        return sandbox.wrap(self.config, list(argv), self.path, own, network=network), allowed
+
+    @cached_property
+    def _tools(self) -> set[Path]:
+        return toolchains.installed(os.environ, [])
+
+    def shell(
+        self, script: str, *args: str, stdin: str = "", stdout: IO[bytes] | None = None, network: bool = False
+    ) -> Done:
+        """Run ghb's own git commands, under ghb's identity and with no hooks."""
+        settings = git.HARMLESS | {"commit.gpgSign": "false", "gc.auto": "0", "maintenance.auto": "false"}
+        env = git.config_variables(settings | {"protocol.file.allow": "always", "core.quotePath": "false"})
+        env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        env |= {"GIT_CEILING_DIRECTORIES": str(self.directory)}
+        for role in ("AUTHOR", "COMMITTER"):
+            env |= {f"GIT_{role}_NAME": git.IDENTITY["user.name"], f"GIT_{role}_EMAIL": git.IDENTITY["user.email"]}
+        argv, env = self.command(["/bin/sh", "-c", _LIBRARY + script, "sh", *args], env=env, network=network)
+        return run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path)
+
+    def recover(self, *, in_any_case: bool = False) -> None:
+        """Clear away what an interrupted run left behind, apart from its work."""
+        if (in_any_case and self.path.exists()) or self.facts.get("running"):
+            processes.end(self.path, grace=2)
+            self.shell(_MEND)
+            self.note(running=False)
+        self.drop_scratch(keep_commits=True)  # After a crash, they may be the owner's.
+
+    def untracked(self, *options: str) -> list[str]:
+        """Files that git does not ignore, and nested repositories."""
+        return (
+            self.shell('git ls-files -z -o --exclude-standard "$@"', *options)
+            .checked("list new files")
+            .split("\0")[:-1]
+        )
+
+    def begin_scratch(self, nested: list[str]) -> None:
+        """Call it with all committed but the `nested` repositories."""
+        commit = self.shell("git rev-parse HEAD").checked("read HEAD")
+        self.note(scratch={"commit": commit, "before": [*nested, *self.untracked("--directory")]})
+
+    def drop_scratch(self, *, keep_commits: bool = False, keep_directories: bool = False) -> None:
+        """Undo what a check wrote. Plain `git clean` would also take the empty directories that were there."""
+        if not (scratch := self.facts.get("scratch")):
+            return
+        doing, before = "clean up after a check", scratch["before"]
+        self.shell('git reset -q --hard "$1"', "HEAD" if keep_commits else scratch["commit"]).checked(doing)
+        if made := [path for path in self.untracked() if path not in before]:
+            self.shell("xargs -0 rm -rf --", stdin="\0".join(made)).checked(doing)
+        if not keep_directories and (made := [path for path in self.untracked("--directory") if path not in before]):
+            self.shell("xargs -0 git --literal-pathspecs clean -qfd --", stdin="\0".join(made)).checked(doing)
+        self.note(scratch=None)
+
+    def unpushed(self) -> str:
+        """Whatever exists only here: changed files, commits on any branch, stashes. Empty if there is nothing."""
+        if self.facts.get("read_only"):
+            return ""
+        done = self.shell(_UNPUSHED, *filter(None, [self.facts.get("pushed"), *self.facts.get("aside", [])]))
+        return done.out if done.ok else done.err or "unreadable"
+
+    def remove(self) -> None:
+        """Renamed first, so that a crash cannot leave half a clone that looks like the agent's deletions."""
+        doomed = paths.TRASH.path / ids.new_id()
+        doomed.parent.mkdir(exist_ok=True)
+        self.directory.rename(doomed)
+        delete_tree(doomed)
