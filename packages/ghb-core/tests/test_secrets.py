@@ -48,7 +48,7 @@ def test_git_takes_the_token_to_no_other_host(settings):
     store = Store("ann/app")
     files.write_json(store._remote, {"url": "https://elsewhere.invalid/ann/app.git"})
     with pytest.raises(GhbError, match="must not get the token"):
-        store.talk("ls-remote", "origin")
+        store.run_with_remote("ls-remote", "origin")
 
 
 def test_a_mac_is_told_its_remedy(settings, monkeypatch):

@@ -29,7 +29,9 @@ if os.environ.get("CHAOS_SABOTAGE") == "fence":
     from ghb_core.host.store import Store
 
     renew = Claim.advance
-    Claim.advance = lambda self, *work: Store(self.repo).talk("push", "origin", *work) if work else renew(self)
+    Claim.advance = lambda self, *work: (
+        Store(self.repo).run_with_remote("push", "origin", *work) if work else renew(self)
+    )
 elif os.environ.get("CHAOS_SABOTAGE") == "re-read":
     from ghb_core.model import eligibility
 

@@ -115,7 +115,9 @@ class Publisher:
         self.claim.advance()
         for tries in range(TRIES):
             self.claim.confirm()
-            done = self.store.talk("push", "--porcelain", "origin", *work, timeout=600, to=Store(self.facts["fork"]))
+            done = self.store.run_with_remote(
+                "push", "--porcelain", "origin", *work, timeout=600, to=Store(self.facts["fork"])
+            )
             if done.ok:
                 return
             if is_refusal(done):

@@ -159,7 +159,9 @@ class LeaseRef:
         new = terms and self._commit(terms)
         for tries in range(TRIES):
             arguments = ["--atomic", f"--force-with-lease={self.ref}:{old or ''}", f"{new or ''}:{self.ref}", *work]
-            done = self.store.talk("push", "--porcelain", "origin", *arguments, timeout=LONG if work else SHORT)
+            done = self.store.run_with_remote(
+                "push", "--porcelain", "origin", *arguments, timeout=LONG if work else SHORT
+            )
             # Failures are worded in many ways, and a push can land unanswered: only the ref tells what happened.
             current = new if done.ok else self.store.remote_commit(self.ref)
             if current == new:

@@ -69,7 +69,7 @@ class Store:
     def git(self, *args: str, stdin: str = "", stdout: IO[bytes] | None = None) -> Done:
         return run_command(["git", f"--git-dir={self.path}", *args], self.environment(), stdin=stdin, stdout=stdout)
 
-    def talk(self, *args: str, timeout: float = SHORT, to: "Store | None" = None) -> Done:
+    def run_with_remote(self, *args: str, timeout: float = SHORT, to: "Store | None" = None) -> Done:
         """Run git with the remote `origin`, which is this repository on GitHub, or the fork `to`."""
         url, token = (to or self).url, hosts.token(load_config().token_file)
         settings = {
@@ -90,10 +90,10 @@ class Store:
             (to or self)._remote.unlink(missing_ok=True)
         return done
 
-    def ask(self, doing: str, *args: str, timeout: float = SHORT) -> str:
+    def read_remote(self, doing: str, *args: str, timeout: float = SHORT) -> str:
         """A read from GitHub, tried again if it fails."""
         for tries in range(TRIES):
-            done = self.talk(*args, timeout=timeout)
+            done = self.run_with_remote(*args, timeout=timeout)
             if done.ok:
                 return done.out
             if re.search("could not read Username|Authentication failed", done.err):
@@ -115,7 +115,9 @@ class Store:
             path.unlink(missing_ok=True)
 
     def remote_commit(self, ref: str) -> str | None:
-        lines = [line.split("\t") for line in self.ask("read a ref of", "ls-remote", "origin", ref).splitlines()]
+        lines = [
+            line.split("\t") for line in self.read_remote("read a ref of", "ls-remote", "origin", ref).splitlines()
+        ]
         return next((commit for commit, name in lines if name == ref), None)  # A pattern also matches name tails.
 
     def was_fetched(self) -> bool:
@@ -136,7 +138,7 @@ class Store:
             if is_fresh():
                 return
             specs = [f"+{ref}:{ref}" for ref in ("refs/heads/*", "refs/tags/*", *refs)]
-            self.ask("fetch", "fetch", "-q", "--prune", "--no-write-fetch-head", "origin", *specs, timeout=LONG)
+            self.read_remote("fetch", "fetch", "-q", "--prune", "--no-write-fetch-head", "origin", *specs, timeout=LONG)
             files.write_json(self._fetched, {"at": started})
 
     def refs(self) -> dict[str, str]:
