@@ -61,3 +61,31 @@ def test_github_coms_token_does_not_go_to_an_enterprise_host(home):
     os.environ |= {"GH_HOST": "git.example.invalid", "GH_TOKEN": "cloud"}
     with pytest.raises(UsageError, match="GH_ENTERPRISE_TOKEN"):
         hosts.token.__wrapped__(None)
+
+
+@pytest.mark.parametrize(
+    ("gh_repo", "api"),
+    [
+        ("ann/app", "https://api.github.com"),
+        ("ann/app ann/site", "https://api.github.com"),
+        ("ann/app\nann/site", "https://api.github.com"),
+        ("ann/app/", "https://api.github.com"),
+        ("git@github.com:ann/app git@github.com:ann/site", "https://api.github.com"),
+        ("https://github.com/ann/app", "https://api.github.com"),
+        ("www.github.com/ann/app", "https://api.github.com"),
+        (" Git.example.invalid/ann/app", "https://git.example.invalid/api/v3"),
+        ("git.example.invalid:8443/ann/app", "https://git.example.invalid:8443/api/v3"),
+        ("git.example.invalid/ann/app git.example.invalid/ann/site", "https://git.example.invalid/api/v3"),
+    ],
+)
+def test_the_token_goes_only_to_a_host_that_gh_repo_names(home, gh_repo, api):
+    os.environ["GH_REPO"] = gh_repo
+    assert hosts.api_url() == api
+    assert load_config().repo_names()[0] == "ann/app"
+
+
+@pytest.mark.parametrize("other", ["ann/site", "other.example.invalid/ann/site"])
+def test_repositories_on_two_hosts_are_refused(home, other):
+    os.environ["GH_REPO"] = f"git.example.invalid/ann/app {other}"
+    with pytest.raises(UsageError, match="set GH_HOST"):
+        load_config().repo_names()

@@ -22,8 +22,8 @@ def path() -> Path:
 
 def places() -> dict[str, str]:
     found = {name: os.environ[name] for name in PLACES if os.environ.get(name)}
-    if os.environ.get("GH_REPO", "").count("/") == 2:
-        found["GH_HOST"] = os.environ["GH_REPO"].partition("/")[0]
+    if host := hosts.host_in_gh_repo():
+        found["GH_HOST"] = host
     return found | ({"GHB_CONFIG": str(paths.config_file().absolute())} if "GHB_CONFIG" in found else {})
 
 

@@ -38,6 +38,8 @@ def sign_in(repo_flags: list[str] | None) -> Account:
         if not trusted or bot in trusted:
             raise UsageError(f"`trusted` must list the people who may direct {bot} in {repo}, and never {bot} itself")
     if not settings.repos or "GH_REPO" in os.environ:  # The stages check out only what they too take for a home.
+        if host := hosts.host_in_gh_repo():  # The new names carry no host, so GH_HOST must keep it.
+            os.environ["GH_HOST"] = host
         os.environ["GH_REPO"] = " ".join(homes)
     if token_file := settings.notifications.token_file:
         # Through the environment it also reaches git and COMMAND.

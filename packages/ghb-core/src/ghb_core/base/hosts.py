@@ -8,18 +8,29 @@ from urllib.parse import urlsplit
 
 from ghb_core.base.errors import UsageError
 
-TOKEN_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_CLOUD_TOKEN_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
+_SERVER_TOKEN_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+TOKEN_VARIABLES = _CLOUD_TOKEN_VARIABLES + _SERVER_TOKEN_VARIABLES
 _REPO = (
     r"(?:(?:[a-z+]+://)?(?:[^@/\s]+@)?(?P<host>[\w.-]+?)(?::\d+/|[:/]))??"
     r"(?P<name>\w[\w-]*/(?!\.+(?:\.git)?/?$)[\w.-]+?)(?:\.git)?/?"
 )
+_HOST_OWNER_NAME = r"(?:www\.)?(?P<host>\w[\w.-]*(?::\d+)?)/[\w-]+/[\w.-]+/?"
+
+
+def host_in_gh_repo() -> str | None:
+    """The host that every repository in GH_REPO names, as HOST/OWNER/NAME. It is where the token will be sent."""
+    named = set()
+    for repo in os.environ.get("GH_REPO", "").lower().split():
+        found = re.fullmatch(_HOST_OWNER_NAME, repo, re.ASCII)
+        named.add(found["host"] if found else None)
+    return named.pop() if len(named) == 1 else None
 
 
 def api_url() -> str:
     if given := os.environ.get("GITHUB_API_URL"):
         return given.rstrip("/")
-    repo_parts = os.environ.get("GH_REPO", "").split("/")
-    host = (repo_parts[0] if len(repo_parts) == 3 else os.environ.get("GH_HOST") or "github.com").lower()
+    host = host_in_gh_repo() or os.environ.get("GH_HOST", "").lower() or "github.com"
     if host == "github.localhost":
         return f"http://api.{host}"
     return f"https://api.{host}" if is_cloud(host) else f"https://{host}/api/v3"
@@ -43,10 +54,18 @@ def repo_name(typed: str) -> str:
     if not found:
         raise ValueError(f"expected OWNER/NAME or a repository's URL, not '{re.sub('//.*@', '//', typed)}'")
     host = (found["host"] or "").lower().removeprefix("www.").removeprefix("ssh.")
-    is_ssh_alias = "://" not in typed and ":" in typed and ("." not in host or host.startswith(web_host()))
-    if host and host != web_host() and not is_ssh_alias and not os.environ.get("GITHUB_API_URL"):
+    if _is_another_github(host, typed):
         raise ValueError(f"{found['name']} is on {host}, but ghb is talking to {web_host()}; set GH_HOST={host}")
     return found["name"]
+
+
+def _is_another_github(host: str, typed: str) -> bool:
+    if not host or host == web_host() or os.environ.get("GITHUB_API_URL"):
+        return False
+    # An alias from ~/.ssh/config, as in work:ann/app or github.com-work:ann/app, is taken to lead to our GitHub.
+    is_ssh_address = ":" in typed and "://" not in typed
+    looks_like_alias = "." not in host or host.startswith(web_host())
+    return not (is_ssh_address and looks_like_alias)
 
 
 def origin_repo(config_file: Path) -> str:
@@ -62,12 +81,10 @@ def origin_repo(config_file: Path) -> str:
 
 @cache
 def token(token_file: Path | None) -> str:
-    # As in gh, github.com's variables never go to a server that GH_HOST names.
-    names = list(TOKEN_VARIABLES[:2] if is_cloud(web_host()) else TOKEN_VARIABLES[2:])
-    if not is_cloud(web_host()) and (os.environ.get("GITHUB_API_URL") or web_host() == "github.localhost"):
-        names += TOKEN_VARIABLES[:2]
-    if name := next((name for name in names if os.environ.get(name)), None):
-        return _checked(os.environ[name], name)
+    names = _token_variables()
+    for name in names:
+        if os.environ.get(name):
+            return _checked(os.environ[name], name)
     if token_file:
         return read_token(token_file)
     if found := _output("gh", "auth", "token", "--hostname", web_host()):
@@ -76,6 +93,15 @@ def token(token_file: Path | None) -> str:
         f"no GitHub token: set {names[0]}, set `token_file` in the config, or run `gh auth login` "
         "(cron often cannot reach gh's keyring)"
     )
+
+
+def _token_variables() -> tuple[str, ...]:
+    """Where to look for this GitHub's token. As in gh, github.com's variables never go to a server in GH_HOST."""
+    if is_cloud(web_host()):
+        return _CLOUD_TOKEN_VARIABLES
+    if os.environ.get("GITHUB_API_URL") or web_host() == "github.localhost":
+        return _SERVER_TOKEN_VARIABLES + _CLOUD_TOKEN_VARIABLES
+    return _SERVER_TOKEN_VARIABLES
 
 
 def read_token(path: Path) -> str:
