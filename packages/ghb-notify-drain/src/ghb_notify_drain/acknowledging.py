@@ -6,14 +6,14 @@ from ghb_core.base.errors import GhbError
 from ghb_core.github.client import RefusedError, client, overlapped
 
 from . import inbox
-from .inbox import Listing, Thread, shifted
+from .inbox import Listing, Notification, shifted
 from .survey import Case, Survey
 
 
-def read_up_to(unread: list[Thread], resolved: Collection[tuple[str, str]], cutoff: str) -> str | None:
-    """The `last_read_at` for one repository's unread threads, or None if that would clear nothing.
+def read_up_to(unread: list[Notification], resolved: Collection[tuple[str, str]], cutoff: str) -> str | None:
+    """The `last_read_at` that clears only resolved notifications of one repository, or None if it would clear none.
 
-    `resolved` holds ids with their times: a thread that has moved since it was seen is not the same thread.
+    `resolved` holds pairs of id and `updated_at`, so a notification with newer activity counts as unresolved.
     """
     blocking = [shifted(each.updated_at, -1) for each in unread if (each.id, each.updated_at) not in resolved]
     limit = min([cutoff, *blocking])
@@ -21,8 +21,8 @@ def read_up_to(unread: list[Thread], resolved: Collection[tuple[str, str]], cuto
 
 
 def in_bulk(survey: Survey, cases: list[Case], snapshot: Listing, cutoff: str) -> dict[str, str]:
-    """For home repositories. Returns how far each was acknowledged."""
-    resolved = {(case.thread.id, case.thread.updated_at) for case in cases if case.resolved}
+    """Mark each home repository read with one request. Returns the time up to which each was marked."""
+    resolved = {(case.notification.id, case.notification.updated_at) for case in cases if case.resolved}
     if not resolved:
         return {}
     try:
@@ -30,44 +30,47 @@ def in_bulk(survey: Survey, cases: list[Case], snapshot: Listing, cutoff: str) -
     except GhbError as error:
         survey.complain(error)
         return {}
-    cutoff = min(cutoff, shifted(snapshot.now, -1))  # The second in which the drain began was not over.
+    cutoff = min(cutoff, shifted(snapshot.now, -1))  # Leave out the drain's first second: more may arrive in it.
 
     def mark(repo: str) -> str | None:
         try:
-            if limit := read_up_to([each for each in unread if each.repo == repo], resolved, cutoff):
+            limit = read_up_to([each for each in unread if each.repo == repo], resolved, cutoff)
+            if limit:
                 client().write("PUT", f"/repos/{repo}/notifications", {"last_read_at": limit})
         except GhbError as error:
             survey.complain(error)
             return None
         return limit
 
-    repos = sorted({case.thread.repo for case in cases})
+    repos = sorted({case.notification.repo for case in cases})
     return {repo: limit for repo, limit in zip(repos, overlapped(mark, repos), strict=True) if limit}
 
 
 def one_by_one(survey: Survey, cases: list[Case]) -> int:
-    """For other repositories. Returns how many threads were marked.
+    """Mark the notifications of other repositories read, one at a time. Returns how many were marked.
 
-    This call takes no time limit and cannot be undone, so a request that slips in is kept for the next drain.
+    GitHub's call takes no time limit and cannot be undone, so it may clear a request that has just arrived.
+    Each notification therefore stays in the ledger until a second read shows that nothing is waiting.
     """
-    threads = [case.thread for case in cases if case.resolved]
-    conversations = [thread for thread in threads if thread.number]
-    survey.ledger.watch(conversations, wanted=True)
-    marked = sum(overlapped(lambda thread: _mark(survey, thread), threads))
-    again = [Case(thread) for thread in conversations]
+    notifications = [case.notification for case in cases if case.resolved]
+    numbered = [notification for notification in notifications if notification.number]
+    survey.ledger.watch(numbered)
+    marked = sum(overlapped(lambda notification: _mark(survey, notification), notifications))
+    again = [Case(notification) for notification in numbered]
     survey.read(again)
-    survey.ledger.watch([case.thread for case in again if case.resolved], wanted=False)
+    survey.ledger.unwatch([case.notification for case in again if case.resolved])
     return marked
 
 
-def _mark(survey: Survey, thread: Thread) -> bool:
-    path = f"/notifications/threads/{thread.id}"
+def _mark(survey: Survey, notification: Notification) -> bool:
+    path = f"/notifications/threads/{notification.id}"
     try:
         live = client().request("GET", path).body
-        if live["unread"] and live["updated_at"] == thread.updated_at:
+        if live["unread"] and live["updated_at"] == notification.updated_at:
             client().write("PATCH", path)
             return True
     except GhbError as error:
-        if not (isinstance(error, RefusedError) and error.status == 404):  # Then the thread has expired.
+        has_expired = isinstance(error, RefusedError) and error.status == 404
+        if not has_expired:
             survey.complain(error)
     return False

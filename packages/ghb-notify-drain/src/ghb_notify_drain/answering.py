@@ -18,12 +18,12 @@ from .survey import Case, Survey
 
 
 def task_record(case: Case, provider: str) -> Json:
-    thread, request = case.thread, case.verdict.waiting[0]
+    notification, request = case.notification, case.verdict.waiting[0]
     return {
-        "thread": thread.id,
-        "repo": thread.repo,
-        "number": thread.number,
-        "kind": KINDS[thread.type],
+        "thread": notification.id,
+        "repo": notification.repo,
+        "number": notification.number,
+        "kind": KINDS[notification.type],
         "title": text.one_line(case.subject["title"], 256),
         "url": case.subject["url"],
         "task": request.task,
@@ -36,7 +36,8 @@ def task_record(case: Case, provider: str) -> Json:
 def answer(survey: Survey, cases: list[Case], argv: list[str]) -> None:
     settings = survey.account.config
     try:
-        if settings.notifications.provider not in (known := settings.provider_names()):
+        known = settings.provider_names()
+        if settings.notifications.provider not in known:
             raise UsageError(f"`notifications.provider` must be one of {', '.join(known)}; correct the config")
         with holding(survey.account) as hold:
             _Rounds(survey, argv, hold).run(cases)
@@ -50,7 +51,7 @@ def answer(survey: Survey, cases: list[Case], argv: list[str]) -> None:
 
 
 class _Rounds:
-    """A round is one call of COMMAND, with one request of each thread."""
+    """A round is one call of COMMAND, with one request of each notification."""
 
     def __init__(self, survey: Survey, argv: list[str], hold: Hold) -> None:
         self.survey, self.argv, self.hold = survey, argv, hold
@@ -59,69 +60,90 @@ class _Rounds:
 
     def run(self, cases: list[Case]) -> None:
         self.ledger.reload()
-        self.survey.read(cases)  # The drain or workflow before us may have answered since.
-        known = {(case.thread.id, request.key) for case in cases for request in case.verdict.waiting}
-        while cases := [case for case in cases if case.verdict.waiting and self._admit(case, known)]:
+        self.survey.read(cases)  # Read again: another drain or workflow may have answered meanwhile.
+        known = {(case.notification.id, request.key) for case in cases for request in case.verdict.waiting}
+        while True:
+            cases = self._admit_all(cases, known)
+            if not cases:
+                return
             self._round(cases)
 
-    def _admit(self, case: Case, known: set[tuple[str, str]]) -> bool:
-        request, caps = case.verdict.waiting[0], self.config.notifications
-        if (case.thread.id, request.key) not in known:  # Its own workflow gets the first chance.
+    def _admit_all(self, cases: list[Case], known: set[tuple[str, str]]) -> list[Case]:
+        """Choose the cases of the next round, and count their runs. The rest are deferred or have nothing waiting."""
+        admitted = []
+        for case in cases:
+            self._defer_or_give_up(case, known)
+            if case.verdict.waiting:
+                self.runs[case.verdict.waiting[0].post.author] += 1
+                admitted.append(case)
+        return admitted
+
+    def _defer_or_give_up(self, case: Case, known: set[tuple[str, str]]) -> None:
+        """Leave a request waiting only if it may run now. `known` holds those that were there before any round."""
+        if not case.verdict.waiting:
+            return
+        request = case.verdict.waiting[0]
+        caps = self.config.notifications
+        if (case.notification.id, request.key) not in known:
+            # Leave a new request to its own workflow, which gets the first chance.
             case.defer("a new request arrived during this drain")
         elif reason := self.hold.reason_to_stop():
             case.defer(reason)
         elif self._is_hopeless(case, request):
             self._give_up(case, request)
-            return bool(case.verdict.waiting) and self._admit(case, known)
+            self._defer_or_give_up(case, known)
         elif self.runs.total() >= caps.max_runs:
             case.defer("this drain has used its `notifications.max_runs`")
         elif self.runs[request.post.author] >= caps.max_runs_per_person:
             case.defer(f"{request.post.author} has used this drain's `notifications.max_runs_per_person`")
-        else:
-            self.runs[request.post.author] += 1
-            return True
-        return False
 
     def _round(self, cases: list[Case]) -> None:
-        sent = {case.thread.id: (case.thread, case.verdict) for case in cases}
+        sent = {case.notification.id: (case.notification, case.verdict) for case in cases}
         results: dict[str, Result] = {}
 
-        def heard(thread_id: str, result: Result) -> None:
-            results[thread_id] = result
+        def note_result(notification_id: str, result: Result) -> None:
+            results[notification_id] = result
             if result.state == RESOLVED:
-                thread, verdict = sent[thread_id]
-                self.ledger.finish(thread, verdict.waiting[0].key)
+                notification, verdict = sent[notification_id]
+                self.ledger.finish(notification, verdict.waiting[0].key)
 
         given = [task_record(case, self.config.notifications.provider) for case in cases]
-        if code := command.run(self.argv, given, self.hold, heard):
+        code = command.run(self.argv, given, self.hold, note_result)
+        if code:
             problem = UsageError if code == 2 else GhbError
             self.survey.complain(problem(f"{self.argv[0]} ended with exit status {code}; see its messages above"))
         self.survey.read(cases)
         for case in cases:
-            case.ran = sent[case.thread.id][1]
-            self._settle(case, case.ran.waiting[0], results[case.thread.id])
+            case.ran = sent[case.notification.id][1]
+            self._settle(case, case.ran.waiting[0], results[case.notification.id])
 
     def _settle(self, case: Case, request: Request, result: Result) -> None:
         case.responses += [post.url for post in case.posts if (post.facts or {}).get("answers") == request.key]
         if result.state == RESOLVED:
             case.outcome = result.detail
             return
-        # If GitHub cannot be read either, the failure was an outage. If the answer is there, it was none.
+        # Count a failure only if the request is still seen to wait. Otherwise it was answered, or GitHub is down.
         if result.state == FAILED and any(each.key == request.key for each in case.verdict.waiting):
-            self.ledger.count_failure(case.thread, request.key)
-            self.survey.complain(GhbError(f"{case.thread.name}: {request.task} failed: {text.one_line(result.detail)}"))
+            self.ledger.count_failure(case.notification, request.key)
+            self.survey.complain(
+                GhbError(f"{case.notification.name}: {request.task} failed: {text.one_line(result.detail)}")
+            )
             if self._is_hopeless(case, request):
                 self._give_up(case, request)
                 return
         case.defer(text.one_line(result.detail))
 
     def _is_hopeless(self, case: Case, request: Request) -> bool:
-        return self.ledger.failures(case.thread, request.key) >= self.config.for_repo(case.thread.repo).attempts
+        return (
+            self.ledger.failures(case.notification, request.key)
+            >= self.config.for_repo(case.notification.repo).attempts
+        )
 
     def _give_up(self, case: Case, request: Request) -> None:
-        thread, tries = case.thread, self.ledger.failures(case.thread, request.key)
-        item = {"repo": thread.repo, "number": thread.number}
-        if self.survey.account.is_home(thread.repo):
+        notification = case.notification
+        tries = self.ledger.failures(case.notification, request.key)
+        item = {"repo": notification.repo, "number": notification.number}
+        if self.survey.account.is_home(notification.repo):
             wanted = "review this commit" if request.head else f"answer [this]({request.post.url})"
             again = "Push a new commit" if request.head else "Mention me"
             body = f"I could not {wanted} in {tries} attempts, and have given up. {again} to try again."
@@ -129,11 +151,12 @@ class _Rounds:
             self.hold.claim.confirm()
             try:
                 marker = self.config.notifications.provider
-                case.responses.append(comments.post(self.config.for_repo(thread.repo), item, marker, body, facts))
-            except RefusedError as error:  # Asking again would not help, and the thread must not stay for ever.
+                case.responses.append(comments.post(self.config.for_repo(notification.repo), item, marker, body, facts))
+            except RefusedError as error:  # Give up even without the comment, or it would stay unread for ever.
                 self.survey.complain(error)
-        self.ledger.finish(thread, request.key)
-        log.warn(f"{thread.name}: gave up on {request.post.url} after {tries} attempts; ghb's log has the causes")
+        self.ledger.finish(notification, request.key)
+        log.warn(f"{notification.name}: gave up on {request.post.url} after {tries} attempts; ghb's log has the causes")
         history.add("gave-up", **item, task=request.task, url=request.post.url, attempts=tries)
-        case.ran, case.outcome = Verdict(request.task, request.reason), "given-up"
+        case.ran = Verdict(request.task, request.reason)
+        case.outcome = "given-up"
         self.survey.read([case])

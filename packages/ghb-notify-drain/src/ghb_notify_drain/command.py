@@ -26,7 +26,8 @@ class Result(NamedTuple):
 
 def result_of(record: Json) -> Result:
     sections: Json = {key: value for key, value in record.items() if isinstance(value, dict)}
-    outcome, error = sections.get("report", {}).get("outcome"), sections.get("error", {})
+    outcome = sections.get("report", {}).get("outcome")
+    error = sections.get("error", {})
     if outcome in UNFINISHED:
         return Result(LATER, f"the run ended as {outcome}")
     if outcome and outcome != "retry":
@@ -34,23 +35,28 @@ def result_of(record: Json) -> Result:
     if sections.get("limit", {}).get("kind") == "transient" and not error:
         return Result(LATER, "the provider is overloaded or down")
     if outcome or error:
-        # What stops a claim, such as a full disk or a missing CLI, is the host's fault and would stop any thread.
+        # A failure to claim costs no attempt. Its cause, such as a full disk or a missing CLI, lies with the host.
         is_free = error.get("retry") == "free" or (error.get("stage") == "claim" and "claim" not in record)
         return Result(LATER if is_free else FAILED, str(error.get("message", "the run failed")))
     return Result(LATER, "the command reported no outcome")
 
 
 def result_of_silence(code: int, *, stopped: bool, explained: bool) -> Result:
-    """For a record that never came back. Exit 2 is bad set-up, and `explained` says that another record failed."""
+    """The result of a record that COMMAND never printed.
+
+    It costs no attempt after exit 2, which means bad set-up, nor after an exit 1 that another record has `explained`.
+    """
     if stopped or code in (0, 2) or (code == 1 and explained):
         return Result(LATER, "the command did not take it up")
     return Result(FAILED, f"the command died (exit status {code})")
 
 
-def run(command: list[str], given: list[Json], hold: Hold, heard: Callable[[str, Result], None]) -> int:
-    """Calls `heard` once for each record, with its thread id, as soon as its result is known."""
+def run(command: list[str], given: list[Json], hold: Hold, note_result: Callable[[str, Result], None]) -> int:
+    """Run COMMAND and return its exit status. `note_result` gets each notification's id and result once known."""
     awaited = {records.name(record).lower(): record["thread"] for record in given}
-    ended, stopped, explained = threading.Event(), threading.Event(), False
+    ended = threading.Event()
+    stopped = threading.Event()
+    explained = False
     with _start(command, given, hold) as process:
 
         def heed_stop() -> None:
@@ -61,22 +67,31 @@ def run(command: list[str], given: list[Json], hold: Hold, heard: Callable[[str,
         repeat(heed_stop, 0.1, ended)
         assert process.stdout
         for line in process.stdout:
-            if (record := _parsed(line)) and (thread := awaited.pop(records.name(record).lower(), None)):
-                result = result_of(record)
-                explained |= result.state != RESOLVED or "error" in record
-                heard(thread, result)
+            record = _parsed(line)
+            if not record:
+                continue
+            notification_id = awaited.pop(records.name(record).lower(), None)
+            if not notification_id:
+                continue
+            result = result_of(record)
+            if result.state != RESOLVED or "error" in record:
+                explained = True
+            note_result(notification_id, result)
     ended.set()
-    for thread in awaited.values():
-        heard(thread, result_of_silence(process.returncode, stopped=bool(hold.reason_to_stop()), explained=explained))
+    for notification_id in awaited.values():
+        note_result(
+            notification_id,
+            result_of_silence(process.returncode, stopped=bool(hold.reason_to_stop()), explained=explained),
+        )
     return 0 if stopped.is_set() else process.returncode
 
 
 def _start(command: list[str], given: list[Json], hold: Hold) -> "subprocess.Popen[bytes]":
-    with tempfile.TemporaryFile() as source:  # Unlike a pipe, it takes any amount before anyone reads.
+    with tempfile.TemporaryFile() as source:  # A file, since a pipe would fill up before COMMAND reads it.
         source.writelines(json.dumps(record).encode() + b"\n" for record in given)
         source.seek(0)
         try:
-            # It keeps the lock, so that if we are killed no drain here repeats what it is still answering.
+            # COMMAND inherits the lock. If this drain is killed, the next cannot repeat what COMMAND is answering.
             return subprocess.Popen(
                 command, stdin=source, stdout=subprocess.PIPE, pass_fds=[hold.busy.fileno()], start_new_session=True
             )

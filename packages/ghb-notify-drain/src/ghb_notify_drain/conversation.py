@@ -10,7 +10,7 @@ from ghb_core.model import labels, markdown, markers
 BOT, PERSON, MACHINE = "bot", "person", "machine"
 MAIN = 0  # The place of everything outside review threads.
 
-_QUOTED = r"(?m)^ {0,3}>.*"  # By line: to Markdown, a question typed right under a quotation is part of it.
+_QUOTED = r"(?m)^ {0,3}>.*"  # Matched by line, since Markdown would add a question right below to the quotation.
 _MENTION = r"(?<![\w/@])@([A-Za-z0-9][\w-]*+)(?!/\w)"
 
 
@@ -30,14 +30,14 @@ class Post(NamedTuple):
 
     @property
     def key(self) -> str:
-        """A description goes by its item's number, since the claim reads an issue and its pull request as one."""
+        """The kind and id. A description uses its item's number, to tell an issue's from its pull request's."""
         return f"{self.kind}-{self.id or self.url.rpartition('/')[2]}"
 
 
 class Conversation(NamedTuple):
     home: bool
     is_pull: bool
-    rests: bool  # No tick is coming for it.
+    rests: bool  # The pipeline is done with it, so no tick will take it.
     opt_in: str | None
     posts: list[Post]  # The description, then the rest in order.
     head: str | None  # Of a pull request that is no draft.
@@ -52,12 +52,12 @@ def describe(node: Json, bot: str, trust: Trust, *, home: bool) -> Conversation:
     reviews = [review for review in node.get("reviews", []) if review["state"] != "PENDING"]
     posts = [post(comment, "comment") for comment in node["comments"]]
     posts += [post(review, "review") for review in reviews if review["body"]]
-    findings = []
+    first_comments = []
     for each in node.get("reviewThreads", []):
         if comments := each["comments"]:
             root = int(comments[0]["fullDatabaseId"])
             posts += [post(comment, "inline", root, settled=each["isResolved"]) for comment in comments]
-            findings.append(comments[0])
+            first_comments.append(comments[0])
     for event in node["timelineItems"]:
         if (pull := event.get("source")) and trust.is_ghb(pull["author"]):
             facts: Json | None = {} if markers.is_marked(pull["body"] or "") else None
@@ -66,7 +66,9 @@ def describe(node: Json, bot: str, trust: Trust, *, home: bool) -> Conversation:
     renamers = [event["actor"] for event in _events(node, "RenamedTitleEvent")]
     if description.directs and renamers:  # The title is part of this request, and the claim checks both.
         description = description._replace(directs=trust.trusts(renamers[-1]))
-    present, is_pull = labels.names(node["labels"]["nodes"]), node["__typename"] == "PullRequest"
+    present = labels.names(node["labels"]["nodes"])
+    is_pull = node["__typename"] == "PullRequest"
+    own_reviews = [review for review in reviews if trust.is_ghb(review["author"])]
     return Conversation(
         home=home,
         is_pull=is_pull,
@@ -74,9 +76,7 @@ def describe(node: Json, bot: str, trust: Trust, *, home: bool) -> Conversation:
         opt_in=_opt_in(node, present, trust) if home else None,
         posts=[description, *sorted(posts, key=lambda each: (each.at, each.id))],
         head=node["headRefOid"] if is_pull and not node["isDraft"] else None,
-        head_reviewed=any(
-            _reviews_head(review, node, findings) for review in reviews if trust.is_ghb(review["author"])
-        ),
+        head_reviewed=any(_reviews_head(review, node, first_comments) for review in own_reviews),
         may_push=any(each.directs for each in (description, *posts)) and not _is_strangers_fork(node, trust),
     )
 
@@ -86,7 +86,8 @@ def _is_strangers_fork(node: Json, trust: Trust) -> bool:
 
 
 def _post(node: Json, kind: str, place: int, bot: str, trust: Trust, *, home: bool, silent: bool) -> Post:
-    author, body = node["author"] or {"login": "ghost"}, node["body"] or ""
+    author = node["author"] or {"login": "ghost"}
+    body = node["body"] or ""
     post_id = int(node.get("fullDatabaseId", 0))
     made = Post(node["createdAt"], post_id, kind, place, node["url"], author["login"], MACHINE)
     if trust.is_ghb(node["author"]):
@@ -109,7 +110,7 @@ def _post(node: Json, kind: str, place: int, bot: str, trust: Trust, *, home: bo
 
 def _prose(body: str) -> str:
     """The author's own words: no code, quotation, hidden comment or URL."""
-    if not re.search("[@?？]", body):  # Nothing in it can ask, and parsing is dear.
+    if not re.search("[@?？]", body):  # Skip the slow parse when there is no mention or question.
         return ""
     from markdown_it import MarkdownIt
 
@@ -124,26 +125,36 @@ def _events(node: Json, kind: str) -> list[Json]:
 
 
 def _rests(node: Json, present: list[str], trust: Trust) -> bool:
-    """A `work` run lifts the outcome label as the bot. If it is cut short, a tick on another account stays away."""
+    """Whether it has an outcome label, or the bot was the last to remove one.
+
+    A `work` run removes that label as the bot. If the run is cut short, a tick on another account stays away.
+    """
     lifters = [
         each["actor"] for each in _events(node, "UnlabeledEvent") if each["label"]["name"].lower() in labels.OUTCOMES
     ]
-    return any(name in present for name in labels.OUTCOMES) or any(map(trust.is_ghb, lifters[-1:]))
+    if any(name in present for name in labels.OUTCOMES):
+        return True
+    return bool(lifters) and trust.is_ghb(lifters[-1])
 
 
 def _opt_in(node: Json, present: list[str], trust: Trust) -> str | None:
-    """The label that a claim adds for a `work` request is none: no tick may ever come for that item."""
+    """The label that hands the item to the pipeline. One that ghb added itself does not, as no tick may come."""
     appliers = {event["label"]["name"].lower(): event["actor"] for event in _events(node, "LabeledEvent")}
     names = (labels.AUTO, *trust.config.provider_names())
     return next((name for name in present if name in names and not trust.is_ghb(appliers.get(name))), None)
 
 
-def _reviews_head(review: Json, node: Json, findings: list[Json]) -> bool:
-    """ghb's own reviews name their head in the hidden line, since a force-push can re-point a review's commit."""
+def _reviews_head(review: Json, node: Json, first_comments: list[Json]) -> bool:
+    """Whether another of the bot's workflows reviewed the current head with this review.
+
+    ghb's own reviews name their head in the hidden line instead, since a force-push can re-point a review's commit.
+    """
     pushed_at = max((event["createdAt"] for event in node["forcePushes"]["nodes"] if event), default="")
     if (review["commit"] or {}).get("oid") != node["headRefOid"] or review["createdAt"] < pushed_at:
         return False
     if review["body"] or review["state"] != "COMMENTED":
         return not markers.is_marked(review["body"] or "")
-    # Every inline reply makes an empty review, too.
-    return any((each["author"], each["createdAt"]) == (review["author"], review["createdAt"]) for each in findings)
+    # An empty review counts only if it opened a review thread, since every inline reply makes one too.
+    return any(
+        (each["author"], each["createdAt"]) == (review["author"], review["createdAt"]) for each in first_comments
+    )

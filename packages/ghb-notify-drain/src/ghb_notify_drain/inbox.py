@@ -1,4 +1,4 @@
-"""The bot's unread threads. Times here are GitHub's own UTC strings, which sort as they should."""
+"""The bot's unread notifications. Times here are GitHub's own UTC strings, which sort as they should."""
 
 import re
 from datetime import datetime, timedelta
@@ -15,7 +15,7 @@ KINDS = {"Issue": "issue", "PullRequest": "pr"}
 STEADY_TRIES = 4
 
 
-class Thread(NamedTuple):
+class Notification(NamedTuple):
     id: str
     repo: str
     type: str
@@ -24,10 +24,12 @@ class Thread(NamedTuple):
     last_read_at: str | None
 
     @classmethod
-    def parse(cls, shown: Json) -> "Thread":
+    def parse(cls, shown: Json) -> "Notification":
         subject = shown["subject"]
-        found = subject["type"] in KINDS and re.search(r"/(?:issues|pulls)/(\d+)$", subject["url"] or "")
-        number = int(found[1]) if found else None
+        number = None
+        if subject["type"] in KINDS:
+            found = re.search(r"/(?:issues|pulls)/(\d+)$", subject["url"] or "")
+            number = int(found[1]) if found else None
         repo = shown["repository"]["full_name"]
         return cls(shown["id"], repo, subject["type"], number, shown["updated_at"], shown["last_read_at"])
 
@@ -37,7 +39,7 @@ class Thread(NamedTuple):
 
 
 class Listing(NamedTuple):
-    threads: list[Thread]
+    notifications: list[Notification]
     now: str  # By the server's clock, as the listing began.
     pages: list[str]
 
@@ -47,10 +49,15 @@ def shifted(moment: str, seconds: float) -> str:
 
 
 def unread(expected_pages: list[str] | None = None) -> Listing:
-    """Every page. Never conditional: GitHub answers 304 even when threads have been read since."""
-    github, expected = client(), expected_pages or [FIRST_PAGE]
-    ahead = dict(zip(expected, overlapped(lambda url: github.request("GET", url), expected), strict=True))
-    threads: dict[str, Thread] = {}
+    """List every unread notification. The `expected_pages` are fetched ahead, all at once.
+
+    No request is conditional, because GitHub answers 304 even when notifications have been read since.
+    """
+    github = client()
+    expected = expected_pages or [FIRST_PAGE]
+    replies = overlapped(lambda url: github.request("GET", url), expected)
+    ahead = dict(zip(expected, replies, strict=True))
+    notifications: dict[str, Notification] = {}
     pages: list[str] = []
     url: str | None = FIRST_PAGE
     while url:
@@ -58,18 +65,22 @@ def unread(expected_pages: list[str] | None = None) -> Listing:
         if not isinstance(reply.body, list):
             raise UnavailableError("GitHub's answer for /notifications was not a list; the next drain tries again")
         for shown in reply.body:
-            threads.setdefault(shown["id"], Thread.parse(shown))
+            notifications.setdefault(shown["id"], Notification.parse(shown))
         pages.append(url)
         url = reply.next_url
     date = ahead[FIRST_PAGE].headers.get("date")
-    return Listing(list(threads.values()), times.iso(parsedate_to_datetime(date) if date else clock.now()), pages)
+    now = parsedate_to_datetime(date) if date else clock.now()
+    return Listing(list(notifications.values()), times.iso(now), pages)
 
 
-def unread_without_gaps(earlier: Listing) -> list[Thread]:
-    """A thread that leaves one page hides another on the next. Two listings that agree show that none did."""
+def unread_without_gaps(earlier: Listing) -> list[Notification]:
+    """List the inbox until two listings agree, or it fits on one page.
+
+    When a notification leaves a page during a listing, the later ones move up and one of them is missed.
+    """
     for _ in range(STEADY_TRIES):
         listing = unread(earlier.pages)
-        if len(listing.pages) == 1 or listing.threads == earlier.threads:
-            return listing.threads
+        if len(listing.pages) == 1 or listing.notifications == earlier.notifications:
+            return listing.notifications
         earlier = listing
     raise UnavailableError("the inbox kept changing while it was listed; the next drain tries again")

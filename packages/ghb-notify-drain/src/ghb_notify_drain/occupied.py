@@ -12,33 +12,30 @@ UNFINISHED = ("requested", "pending", "waiting", "queued", "in_progress")
 
 
 class Occupants:
-    """Those of one home repository, as they were when this was made."""
+    """A snapshot of one home repository's unfinished workflow runs and its leases."""
 
     def __init__(self, config: Config, repo: str) -> None:
         def runs(status: str) -> list[Json]:
             return client().pages(f"/repos/{repo}/actions/runs", "workflow_runs", status=status)
 
         prefix = config.notifications.workflow_prefix
-        self.runs = [
-            run
-            for found in overlapped(runs, UNFINISHED if prefix else ())
-            for run in found
-            if (run["name"] or "").startswith(prefix) and str(run["id"]) != os.environ.get("GITHUB_RUN_ID")
-        ]
-        leases = lease.listed(config, repo)
-        self.known = {number for key, found in leases.items() for number in (key, found.terms.item)}
-        self.leased = {
-            number
-            for key, found in leases.items()
-            if lease.obstacle(config, repo, key, found)
-            for number in (key, found.terms.item)
-        }
+        self.runs: list[Json] = []
+        if prefix:
+            for found in overlapped(runs, UNFINISHED):
+                self.runs += [run for run in found if _is_other_workflow(run, prefix)]
+        self.with_lease: set[int | None] = set()  # Items that any lease names, held or not.
+        self.held: set[int | None] = set()
+        for key, listed in lease.listed(config, repo).items():
+            numbers = {key, listed.terms.item}
+            self.with_lease |= numbers
+            if lease.obstacle(config, repo, key, listed):
+                self.held |= numbers
 
     def reason(self, number: int | None, subject: Json, task: str) -> str | None:
-        if number in self.leased:
+        if number in self.held:
             return "a ghb run has it"
         is_running = labels.IN_PROGRESS in labels.names(subject["labels"]["nodes"])
-        if task == "work" and is_running and number not in self.known:  # The claim would refuse it.
+        if task == "work" and is_running and number not in self.with_lease:  # The claim would refuse it.
             return eligibility.FOREIGN_RUN
         for run in self.runs:
             # A run that an issue or a comment started names its subject only by title.
@@ -50,3 +47,8 @@ class Occupants:
             ):
                 return f"the workflow {run['name']} has it"
         return None
+
+
+def _is_other_workflow(run: Json, prefix: str) -> bool:
+    """Whether it is one of the bot's workflows, other than the run that this drain is part of."""
+    return (run["name"] or "").startswith(prefix) and str(run["id"]) != os.environ.get("GITHUB_RUN_ID")

@@ -1,4 +1,4 @@
-"""Read the live issues and pull requests behind many threads, in few requests."""
+"""Read the live issues and pull requests behind many notifications, in few requests."""
 
 import json
 
@@ -8,7 +8,7 @@ from ghb_core.github import queries
 from ghb_core.github.client import client, overlapped
 from ghb_core.github.connections import OWNER, Connections
 
-from .inbox import Thread
+from .inbox import Notification
 
 Found = Json | GhbError | None  # None: deleted, or moved to another repository.
 
@@ -36,43 +36,53 @@ _FIELDS = {
 }
 
 
-def read(threads: list[Thread], size: int = queries.BATCH) -> dict[str, Found]:
-    """By thread id. A read that failed gives its error."""
-    batches = [threads[start : start + size] for start in range(0, len(threads), size)]
+def read(notifications: list[Notification], size: int = queries.BATCH) -> dict[str, Found]:
+    """Each notification's subject, by the notification's id. A read that failed gives its error."""
+    batches = [notifications[start : start + size] for start in range(0, len(notifications), size)]
     return {key: found for batch in overlapped(_read_or_split, batches) for key, found in batch.items()}
 
 
-def _read_or_split(batch: list[Thread]) -> dict[str, Found]:
+def _read_or_split(batch: list[Notification]) -> dict[str, Found]:
     try:
         return _read(batch)
     except UsageError:
         raise
     except GhbError as error:
-        # The batch may have been too much for GitHub's time limit, or hold one subject that it refuses.
+        # Try smaller batches. This one may have exceeded GitHub's time limit, or hold a subject that it refuses.
         smaller = 5 if isinstance(error, UnavailableError) else 1
-        return read(batch, smaller) if len(batch) > smaller else {thread.id: error for thread in batch}
+        if len(batch) > smaller:
+            return read(batch, smaller)
+        return {notification.id: error for notification in batch}
 
 
-def _read(batch: list[Thread]) -> dict[str, Found]:
-    repos = list(dict.fromkeys(thread.repo for thread in batch))
+def _read(batch: list[Notification]) -> dict[str, Found]:
+    repos = list(dict.fromkeys(notification.repo for notification in batch))
     fields = []
     for index, repo in enumerate(repos):
         owner, name = map(json.dumps, repo.split("/"))
         items = " ".join(
-            f"i{thread.number}: issueOrPullRequest(number: {thread.number}) {{...Live{thread.type}}}"
-            for thread in batch
-            if thread.repo == repo
+            f"i{notification.number}: issueOrPullRequest(number: {notification.number}) {{...Live{notification.type}}}"
+            for notification in batch
+            if notification.repo == repo
         )
         fields.append(f"r{index}: repository(owner: {owner}, name: {name}) {{isArchived {items}}}")
-    fragments = [f"fragment Live{kind} on {kind} {{{_FIELDS[kind]}}}" for kind in sorted({t.type for t in batch})]
+    kinds = sorted({notification.type for notification in batch})
+    fragments = [f"fragment Live{kind} on {kind} {{{_FIELDS[kind]}}}" for kind in kinds]
     data = client().graphql(_CONNECTIONS.document(f"query {{{' '.join(fields)}}} {' '.join(fragments)}"))
-    return {thread.id: _subject(thread, data.get(f"r{repos.index(thread.repo)}")) for thread in batch}
+    return {
+        notification.id: _subject(notification, data.get(f"r{repos.index(notification.repo)}"))
+        for notification in batch
+    }
 
 
-def _subject(thread: Thread, repository: Json | None) -> Found:
+def _subject(notification: Notification, repository: Json | None) -> Found:
     if not repository:
-        return GhbError(f"the bot cannot see {thread.repo}; give it access, or mark its notifications read by hand")
-    node = repository[f"i{thread.number}"]
+        return GhbError(
+            f"the bot cannot see {notification.repo}; give it access, or mark its notifications read by hand"
+        )
+    node: Json | None = repository[f"i{notification.number}"]
     if not node:
         return None
-    return (node if node["closed"] else _CONNECTIONS.completed(client(), node)) | {"archived": repository["isArchived"]}
+    if not node["closed"]:
+        node = _CONNECTIONS.completed(client(), node)
+    return node | {"archived": repository["isArchived"]}

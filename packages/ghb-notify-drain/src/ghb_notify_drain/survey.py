@@ -1,4 +1,4 @@
-"""Give threads their verdicts from their live state. A read that fails defers its threads."""
+"""Give notifications their verdicts from their live state. A read that fails defers its notifications."""
 
 from dataclasses import dataclass, field
 
@@ -9,20 +9,20 @@ from ghb_core.github.client import client
 from ghb_core.github.trust import Trust
 from ghb_core.model import labels
 
-from . import conversation, decision, subjects
+from . import decision, subjects
 from .account import Account
-from .conversation import Post
+from .conversation import Post, describe
 from .decision import Verdict
-from .inbox import Thread
+from .inbox import Notification
 from .ledger import Ledger
 from .occupied import Occupants
 
 
 @dataclass
 class Case:
-    """One thread on its way through a drain."""
+    """One notification on its way through a drain."""
 
-    thread: Thread
+    notification: Notification
     verdict: Verdict = field(default=Verdict("defer", "it has not been read"))
     subject: Json = field(default_factory=dict)
     posts: list[Post] = field(default_factory=list)
@@ -51,23 +51,24 @@ class Survey:
             log.warn(str(error))
 
     def read(self, cases: list[Case]) -> None:
-        found = subjects.read([case.thread for case in cases if case.thread.number])
-        repos = {case.thread.repo for case in cases}
+        found = subjects.read([case.notification for case in cases if case.notification.number])
+        repos = {case.notification.repo for case in cases}
         trusts = {repo: Trust(client(), self.account.config.for_repo(repo), repo) for repo in repos}
         for case in cases:
             try:
-                case.verdict = self._verdict(case, found.get(case.thread.id), trusts[case.thread.repo])
+                case.verdict = self._verdict(case, found.get(case.notification.id), trusts[case.notification.repo])
             except UsageError:
                 raise
             except GhbError as error:
                 self._fail([case], error)
 
     def _verdict(self, case: Case, subject: subjects.Found, trust: Trust) -> Verdict:
-        thread, home = case.thread, self.account.is_home(case.thread.repo)
+        notification = case.notification
+        home = self.account.is_home(case.notification.repo)
         if isinstance(subject, GhbError):
             raise subject
-        if not thread.number:
-            return Verdict("none", f"its subject ({thread.type}) is no issue or pull request")
+        if not notification.number:
+            return Verdict("none", f"its subject ({notification.type}) is no issue or pull request")
         if not subject:
             return Verdict("none", "its subject was deleted or moved")
         if subject["closed"]:
@@ -76,17 +77,17 @@ class Survey:
             return Verdict("none", "it is locked or archived")
         if "overflow" in subject:
             return Verdict("none", subject["overflow"])
-        talk = conversation.describe(subject, self.account.login, trust, home=home)
-        case.subject, case.posts = subject, talk.posts
-        return decision.decide(talk, thread, self.account.login, self.ledger.done(thread))
+        conversation = describe(subject, self.account.login, trust, home=home)
+        case.subject, case.posts = subject, conversation.posts
+        return decision.decide(conversation, notification, self.account.login, self.ledger.done(notification))
 
     def defer_occupied(self, cases: list[Case]) -> None:
-        """Only a thread that someone may be working on is worth the requests."""
+        """Defer what a workflow or a ghb run has. To save requests, check only what waits or is in progress."""
         by_repo: dict[str, list[Case]] = {}
         for case in cases:
             running = case.subject and labels.IN_PROGRESS in labels.names(case.subject["labels"]["nodes"])
-            if (case.verdict.waiting or running) and self.account.is_home(case.thread.repo):
-                by_repo.setdefault(case.thread.repo, []).append(case)
+            if (case.verdict.waiting or running) and self.account.is_home(case.notification.repo):
+                by_repo.setdefault(case.notification.repo, []).append(case)
         for repo, suspects in by_repo.items():
             try:
                 occupants = Occupants(self.account.config.for_repo(repo), repo)
@@ -94,7 +95,7 @@ class Survey:
                 self._fail(suspects, error)
                 continue
             for case in suspects:
-                if reason := occupants.reason(case.thread.number, case.subject, case.verdict.action):
+                if reason := occupants.reason(case.notification.number, case.subject, case.verdict.action):
                     case.defer(reason)
 
     def _fail(self, cases: list[Case], error: GhbError) -> None:
