@@ -3,6 +3,7 @@ import time
 import pytest
 import requests
 import responses
+from ghb_core.base import files, paths
 from ghb_core.base.errors import GhbError, UnavailableError
 from ghb_core.github.client import GitHub, RefusedError
 
@@ -92,3 +93,29 @@ def test_partial_graphql_data_is_an_error(server):
     server.post(f"{API}/graphql", json={"data": {"a": None}, "errors": [{"type": "FORBIDDEN", "message": "No"}]})
     with pytest.raises(RefusedError):
         GitHub("t").graphql("{a}")
+
+
+@pytest.mark.parametrize("damage", [{"etag": 5}, {"next": 5}, {"body": None}, {"body": {}}])
+def test_a_cached_page_of_the_wrong_shape_counts_as_missing(server, damage):
+    server.get(f"{API}/x", json=[1], headers={"ETag": '"a"'})
+    GitHub("t").pages("/x")
+    [cached] = paths.ETAGS.path.iterdir()
+    files.write_json(cached, files.read_json(cached) | damage)
+    assert GitHub("t").pages("/x") == [1]
+    assert "If-None-Match" not in server.calls[-1].request.headers
+
+
+def test_an_unwritable_cache_stops_no_read(server):
+    server.get(f"{API}/x", json={"id": 1}, headers={"ETag": '"a"'})
+    for place in (paths.ETAGS, paths.LASTING_REPLIES):
+        files.write_text(place.path, "a file where the directory should be")
+    assert GitHub("t").get("/x") == {"id": 1}
+    assert GitHub("t").lasting("/x", "id") == {"id": 1}
+
+
+@pytest.mark.parametrize("state", [{"core": "soon"}, {"secondary": None}, {"created": 5}, {"created": ["now"]}])
+def test_a_throttle_file_with_wrong_types_counts_as_empty(server, state):
+    server.post(f"{API}/x", json={"id": 1})
+    github = GitHub("t")
+    files.write_json(paths.THROTTLES.path / f"{github.account}.json", state)
+    assert github.write("POST", "/x", {}) == {"id": 1}

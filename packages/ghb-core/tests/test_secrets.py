@@ -4,6 +4,7 @@ import random
 import string
 
 import pytest
+import responses
 from ghb_core.base import files
 from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.config.schema import Config
@@ -44,11 +45,25 @@ def test_a_passed_password_is_a_secret_unless_it_is_a_plain_word(settings, monke
     assert bool(list(Secrets(settings).find(f"{value}ql://localhost".encode()))) == is_secret
 
 
-def test_git_takes_the_token_to_no_other_host(settings):
+@responses.activate
+def test_git_takes_the_token_to_no_other_host(settings, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "t")
+    elsewhere = "https://elsewhere.invalid/ann/app.git"
+    responses.get("https://api.github.com/repos/ann/app", json={"clone_url": elsewhere})
     store = Store("ann/app")
-    files.write_json(store._remote, {"url": "https://elsewhere.invalid/ann/app.git"})
+    files.write_json(store._url_file, {"url": elsewhere})
     with pytest.raises(GhbError, match="must not get the token"):
         store.run_with_remote("ls-remote", "origin")
+
+
+@responses.activate
+@pytest.mark.parametrize("cached", [5, "http://[", "https://elsewhere.invalid/ann/app.git"])
+def test_a_damaged_clone_url_is_asked_for_again(settings, monkeypatch, cached):
+    monkeypatch.setenv("GH_TOKEN", "t")
+    responses.get("https://api.github.com/repos/ann/app", json={"clone_url": "https://github.com/ann/app.git"})
+    store = Store("ann/app")
+    files.write_json(store._url_file, {"url": cached})
+    assert store.url == "https://github.com/ann/app.git"
 
 
 def test_a_mac_is_told_its_remedy(settings, monkeypatch):

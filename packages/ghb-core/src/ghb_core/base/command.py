@@ -19,6 +19,7 @@ class Done(NamedTuple):
     err: str
 
     def checked(self, doing: str) -> str:
+        """The output. If the command failed, raise "could not `doing`" with its error."""
         if not self.ok:
             raise GhbError(f"could not {doing}: {one_line(self.err, 600)}")
         return self.out.rstrip("\n")
@@ -34,7 +35,7 @@ def run_command(
     timeout: float = LONG,
 ) -> Done:
     try:
-        # In its own session, a Ctrl-C meant for the agent cannot cut off the saving of its work.
+        # Give it its own session, so that a Ctrl-C meant for the agent cannot interrupt the saving of its work.
         process = subprocess.Popen(
             argv,
             env=env,

@@ -6,14 +6,16 @@ _INVISIBLE = (
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff"
     "\ud800-\udfff\ufff9-\ufffb\U000e0000-\U000e01ef]"
 )
-_LOOSE_JOINER = "(?<![^\x00-\x7f])[\u200c\u200d]+"  # Emoji and some scripts need theirs.
+_LOOSE_JOINER = "(?<![^\x00-\x7f])[\u200c\u200d]+"  # Only after ASCII, since emoji and some scripts need joiners.
 _ESCAPE_CODE = r"\x1b\[[0-9;?]*[ -/]*[@-~]"
 
 
 def printable(text: str) -> str:
+    """The text without escape codes, control characters and invisible characters."""
     if text.isascii() and text.replace("\n", "").isprintable():
         return text
-    return re.sub(_LOOSE_JOINER, "", re.sub(f"{_ESCAPE_CODE}|{_INVISIBLE}", "", text))
+    text = re.sub(f"{_ESCAPE_CODE}|{_INVISIBLE}", "", text)
+    return re.sub(_LOOSE_JOINER, "", text)
 
 
 def one_line(text: str, limit: int = 200) -> str:
@@ -22,5 +24,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    """The text as a code block, with a fence longer than any run of backticks in it."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
     return f"{fence}text\n{printable(text)}\n{fence}"

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 TRIES = 5
-TIMEOUT = (5, 20)
+TIMEOUT = (5, 20)  # Seconds to connect, and to wait for data.
 MAX_AT_ONCE = 25
+# Called before each try of a write. A claim sets it, to stop the write by raising once its lease is lost.
 before_write: ContextVar[Callable[[], None]] = ContextVar("before_write", default=lambda: None)
 
 
@@ -31,7 +32,8 @@ class RefusedError(GhbError):
 
     def __init__(self, message: str, status: int, body: Any = None) -> None:
         super().__init__(message)
-        self.status, self.body = status, body
+        self.status = status
+        self.body = body
 
 
 class Reply(NamedTuple):
@@ -45,16 +47,32 @@ class _NoAnswerError(Exception):
     """A request failed in a way that does not say whether it took effect."""
 
 
+def _is_object_or_list(body: Any) -> bool:
+    return isinstance(body, dict | list)
+
+
+def _is_cached_reply(kept: Json) -> bool:
+    if kept.keys() != {"etag", "body", "next"}:
+        return False
+    return isinstance(kept["etag"], str) and isinstance(kept["next"], str | None)
+
+
+def _page_of(body: Any, key: str | None) -> Any:
+    if not key:
+        return body
+    return body.get(key) if isinstance(body, dict) else None
+
+
 class GitHub:
     def __init__(self, token: str) -> None:
-        self.token, self.api = token, hosts.api_url()
+        self.token = token
+        self.api = hosts.api_url()
         self.account = ids.digest(self.api, token)
         self._throttle = Throttle(self.account)
         self._at_once = threading.Semaphore(MAX_AT_ONCE)
 
     @cached_property
     def session(self) -> "requests.Session":
-
         from ghb_core.github.transport import new_session  # It loads requests, which takes 130 ms.
 
         made = new_session(self.api, MAX_AT_ONCE)
@@ -69,7 +87,7 @@ class GitHub:
         return made
 
     def connect(self) -> None:
-        """Load requests and make the session now: before threads would race to, or while something else is awaited."""
+        """Make the session now. Call it before threads would race to make one, or to use time spent waiting."""
         _ = self.session
 
     def get(self, path: str, **query: object) -> Any:
@@ -82,25 +100,25 @@ class GitHub:
         found: list[Json] = []
         url: str | None = self._url(path, query)
         while url:
-            reply = self._revalidated(url)
-            page = reply.body[key] if key else reply.body
+            reply = self._revalidated(url, fits=lambda body: isinstance(_page_of(body, key), list))
+            page = _page_of(reply.body, key)
             if not isinstance(page, list):
                 raise UnavailableError(f"GitHub's answer for {path} was not a list; the next tick tries again")
             found += page
             url = reply.next_url
             if not url and len(page) == query["per_page"]:
-                # A full last page stays "unchanged" even when a new one has appeared behind it.
+                # Ask for the page after a full last one. That one stays "unchanged" even when a new page follows it.
                 url = self._url(path, query | {"page": len(found) // len(page) + 1})
         return found
 
     def lasting(self, path: str, *keys: str) -> Json:
         """These keys of something that does not change, such as a commit or the token's user."""
         place = self._cache_file(paths.LASTING_REPLIES, path)
-        kept = files.read_json(place)
+        kept = files.read_cache(place)
         if not all(key in kept for key in keys):
             fresh = self.request("GET", path).body
             kept |= {key: fresh[key] for key in keys}
-            files.write_json(place, kept)
+            files.write_cache(place, kept)
         return kept
 
     def download_tail(self, path: str, size: int) -> str:
@@ -108,7 +126,8 @@ class GitHub:
         import requests
 
         reply = self.request("GET", path, follow=False)
-        kept, ends_at = b"", clock.uptime() + 60
+        kept = b""
+        ends_at = clock.uptime() + 60
         try:
             with self.session.get(
                 reply.headers["location"], headers={"Authorization": None}, stream=True, timeout=TIMEOUT
@@ -143,7 +162,8 @@ class GitHub:
         landed: Callable[[], Any] | None = None,
         follow: bool = True,
     ) -> Reply:
-        url, cause = self._url(path, {}), ""
+        url = self._url(path, {})
+        cause = ""
         is_graphql = url == hosts.graphql_url()
         resource = "graphql" if is_graphql else "core"
         creates = data["query"].lstrip().startswith("mutation") if is_graphql else method == "POST"
@@ -158,14 +178,16 @@ class GitHub:
                 cause = str(error)
                 if landed or tries < TRIES - 1:
                     clock.back_off(tries + 1 if landed else tries)
-                if landed and (found := landed()):
+                found = landed() if landed else None
+                if found:
                     return Reply(200, {}, found)
                 continue
             if reply.status < 400 and not problem:
                 return reply
             cause = problem or _message(reply.body)
-            limited = reply.status in (403, 429) or "rate limit" in problem.lower()
-            if not (limited and self._throttle.note_refusal(resource, reply.headers, cause, reply.status)):
+            may_be_limit = reply.status in (403, 429) or "rate limit" in problem.lower()
+            is_limit = may_be_limit and self._throttle.note_refusal(resource, reply.headers, cause, reply.status)
+            if not is_limit:
                 raise _refusal(method, urlsplit(url).path, reply, cause)
         raise UnavailableError(
             f"GitHub did not answer {method} {urlsplit(url).path} ({cause}); "
@@ -175,7 +197,7 @@ class GitHub:
     def _send(self, method: str, url: str, data: Any, headers: dict[str, str] | None, *, follow: bool) -> Reply:
         import requests
 
-        for _ in range(5):  # requests would turn a redirected write into a read, so redirects are followed here.
+        for _ in range(5):  # Follow redirects here, because requests would turn a redirected write into a read.
             if urlsplit(url)[:2] != urlsplit(self.api)[:2]:
                 raise GhbError(f"GitHub pointed to {urlsplit(url).netloc}, which must not get the token; check GH_HOST")
             try:
@@ -190,15 +212,17 @@ class GitHub:
             url = urljoin(url, response.headers["location"])
         raise _NoAnswerError("too many redirects")
 
-    def _revalidated(self, url: str) -> Reply:
+    def _revalidated(self, url: str, fits: Callable[[Any], bool] = _is_object_or_list) -> Reply:
+        """Read the URL, reusing the cached body if GitHub says it is unchanged. One that `fits` rejects is not used."""
         place = self._cache_file(paths.ETAGS, url)
-        kept = files.read_json(place)
-        usable = kept.keys() == {"etag", "body", "next"}
+        kept = files.read_cache(place)
+        usable = _is_cached_reply(kept) and fits(kept["body"])
         reply = self.request("GET", url, headers={"If-None-Match": kept["etag"]} if usable else None)
         if reply.status == 304:
             return Reply(304, reply.headers, kept["body"], kept["next"])
-        if etag := reply.headers.get("etag"):
-            files.write_json(place, {"etag": etag, "body": reply.body, "next": reply.next_url})
+        etag = reply.headers.get("etag")
+        if etag:
+            files.write_cache(place, {"etag": etag, "body": reply.body, "next": reply.next_url})
         return reply
 
     def _cache_file(self, place: Place, key: str) -> Path:
@@ -223,6 +247,7 @@ def _reply(response: "requests.Response") -> Reply:
 
 
 def _graphql_problem(body: Json) -> str:
+    """The errors in a reply, or "". A timeout or an empty reply counts as no answer."""
     errors = [error for error in body.get("errors") or [] if error.get("type") != "NOT_FOUND"]
     message = "; ".join(str(error.get("message")) for error in errors[:3])
     if "went wrong" in message or "timeout" in message.lower() or not (errors or body.get("data")):
@@ -233,10 +258,13 @@ def _graphql_problem(body: Json) -> str:
 def _message(body: Any) -> str:
     if not isinstance(body, dict):
         return "no reason given"
-    details = [
-        each.get("message") or each.get("code") if isinstance(each, dict) else each for each in body.get("errors", [])
-    ]
-    return ": ".join(str(part) for part in (body.get("message"), *details) if part)
+    parts = [body.get("message")]
+    for error in body.get("errors", []):
+        if isinstance(error, dict):
+            parts.append(error.get("message") or error.get("code"))
+        else:
+            parts.append(error)
+    return ": ".join(str(part) for part in parts if part)
 
 
 def _refusal(method: str, path: str, reply: Reply, cause: str) -> GhbError:
@@ -259,7 +287,7 @@ def client() -> GitHub:
 
 
 def overlapped(work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
-    """Map over independent round trips at once, in order."""
+    """Call `work` on all inputs at the same time. The results keep the inputs' order."""
     given = list(inputs)
     if len(given) < 2:
         return [work(each) for each in given]

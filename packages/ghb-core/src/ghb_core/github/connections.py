@@ -21,7 +21,10 @@ _FRAGMENTS = {
 
 
 class Connections:
-    """Each has a name, for which `<name>` stands in a query; its field, with arguments; and its nodes' fields."""
+    """A table of paged lists: each name maps to a field with its arguments, and to the fields of its nodes.
+
+    With `Connections(comments=("comments(first: 100)", "body"))`, a query may say `<comments>`.
+    """
 
     def __init__(self, **table: tuple[str, str]) -> None:
         self.table = table
@@ -42,19 +45,28 @@ class Connections:
     def completed(self, github: GitHub, node: Json) -> Json:
         """Replace each connection by the list of its nodes. One that is too long sets `overflow`."""
         for name in self.table.keys() & node.keys():
-            page = node[name]
-            nodes = page["nodes"]
-            while page["pageInfo"]["hasNextPage"]:
-                # A timeline's count ignores its filter.
-                if len(nodes) >= MAX_NODES or (name != "timelineItems" and page["totalCount"] > MAX_NODES):
-                    node["overflow"] = f"it has over {MAX_NODES:,} {name}; continue in a new issue"
-                    break
-                fields = f"... on {node['__typename']} {{{self._selection(name).replace('(', '(after: $after ', 1)}}}"
-                query = self.document(f"query($id: ID!, $after: String) {{node(id: $id) {{{fields}}}}}")
-                more = github.graphql(query, id=node["id"], after=page["pageInfo"]["endCursor"]).get("node")
-                if not more:
-                    raise UnavailableError("a conversation vanished while it was read; the next tick looks again")
-                page = more[name]
-                nodes += page["nodes"]
+            nodes = self._all_nodes(github, node, name)
             node[name] = [self.completed(github, each) for each in nodes if each]
         return node
+
+    def _all_nodes(self, github: GitHub, node: Json, name: str) -> list[Json]:
+        page = node[name]
+        nodes: list[Json] = page["nodes"]
+        while page["pageInfo"]["hasNextPage"]:
+            # A timeline's totalCount ignores its filter, so it cannot show in advance that there are too many.
+            will_overflow = name != "timelineItems" and page["totalCount"] > MAX_NODES
+            if will_overflow or len(nodes) >= MAX_NODES:
+                node["overflow"] = f"it has over {MAX_NODES:,} {name}; continue in a new issue"
+                break
+            page = self._page_after(github, node, name, page["pageInfo"]["endCursor"])
+            nodes += page["nodes"]
+        return nodes
+
+    def _page_after(self, github: GitHub, node: Json, name: str, cursor: str) -> Json:
+        selection = self._selection(name).replace("(", "(after: $after ", 1)
+        fields = f"... on {node['__typename']} {{{selection}}}"
+        query = self.document(f"query($id: ID!, $after: String) {{node(id: $id) {{{fields}}}}}")
+        more = github.graphql(query, id=node["id"], after=cursor).get("node")
+        if not more:
+            raise UnavailableError("a conversation vanished while it was read; the next tick looks again")
+        return dict(more[name])

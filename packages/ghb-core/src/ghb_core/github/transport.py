@@ -1,4 +1,4 @@
-"""A requests session that is cheap to fan out."""
+"""A requests session that opens many parallel connections cheaply."""
 
 import os
 import ssl
@@ -9,7 +9,7 @@ from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 
-class _SharedTrust(HTTPAdapter):
+class _SharedContextAdapter(HTTPAdapter):
     """Loads the CA bundle once. By default every parallel connection parses it again."""
 
     def __init__(self, size: int) -> None:
@@ -22,15 +22,14 @@ class _SharedTrust(HTTPAdapter):
         return host, {**pool, "ssl_context": self.context}
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        """The shared context already requires a valid certificate and host name."""
+        """Do nothing: the shared context already requires a valid certificate and host name."""
 
 
 def new_session(url: str, size: int) -> requests.Session:
     session = requests.Session()
     session.proxies = requests.utils.get_environ_proxies(url)
-    session.trust_env = False  # Or a .netrc entry would replace the token.
-    session.mount(
-        url.partition(":")[0] + "://",
-        _SharedTrust(size) if url.startswith("https:") else HTTPAdapter(pool_maxsize=size),
-    )
+    session.trust_env = False  # Ignore .netrc, whose entry would replace the token.
+    scheme = url.partition(":")[0]
+    adapter = _SharedContextAdapter(size) if scheme == "https" else HTTPAdapter(pool_maxsize=size)
+    session.mount(f"{scheme}://", adapter)
     return session

@@ -1,4 +1,7 @@
-"""End everything that a run started. Agents' tools leave the process group, so each carries a mark instead."""
+"""End everything that a run started.
+
+The processes are found by a variable in their environment, because agents' tools leave the process group.
+"""
 
 import time
 from contextlib import suppress
@@ -17,19 +20,20 @@ def end(workspace: Path, root: int | None = None, *, grace: float = 0) -> None:
 
     kill_at = time.monotonic() + grace
     warned: set[psutil.Process] = set()
-    known: set[psutil.Process] = set()
-    while known := _living(workspace, root, known):
-        # Parents first, or a wrapper would outlive its child for long enough to report success.
+    known = _living(workspace, root, set())
+    while known:
+        # Signal parents first. Otherwise a wrapper could see its child end, and report success.
         for process in sorted(known, key=lambda each: (each.create_time(), each.pid)):
             with suppress(psutil.Error):
                 if time.monotonic() >= kill_at:
                     process.kill()
-                elif process not in warned and process.name() != "bwrap":  # Signalling bwrap is a hard kill.
+                elif process not in warned and process.name() != "bwrap":  # SIGTERM to bwrap kills all inside.
                     process.terminate()
                     warned.add(process)
-        if time.monotonic() > kill_at + 10:  # Stuck in the kernel; the kill takes effect when it returns.
+        if time.monotonic() > kill_at + 10:  # Stop waiting: what is stuck in the kernel dies when it returns.
             return
         time.sleep(0.02)
+        known = _living(workspace, root, known)
 
 
 def _living(workspace: Path, root: int | None, known: set["psutil.Process"]) -> set["psutil.Process"]:

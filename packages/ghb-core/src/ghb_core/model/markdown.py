@@ -18,24 +18,24 @@ _CODE_SPAN = r"(?s)\\.|(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)"
 
 
 def visible(markdown: str) -> str:
-    """No HTML comments and no invisible characters."""
+    """The text without HTML comments and invisible characters."""
     return _outside_code(printable(markdown), _COMMENT, _shown_of_comment).strip()
 
 
 def _shown_of_comment(before: str, comment: str) -> str:
-    """One that is never closed hides the rest of the text only where it begins a line."""
+    """What a reader sees of an HTML comment. An unclosed one hides the rest only if it begins a line."""
     if comment.endswith("-->") or re.search(r"(^|\n) {0,3}\Z", before):
         return ""
     return re.split(r"\n {0,3}<!--", comment, maxsplit=1)[0]
 
 
 def defused(markdown: str, *, spare_code: bool = True) -> str:
-    """It cannot forge a marker, close an issue or ping anyone. Code stays fit to copy.
+    """Change the text so that it cannot forge a marker, close an issue or ping anyone. Code stays fit to copy.
 
-    A piece that will be cut, or put beside other text, may not be code there: it passes `spare_code=False`.
+    Pass `spare_code=False` for text that will be cut or joined to other text, where its code may stop being code.
     """
     text = re.sub(r"<(?=!--\s*(?:[\w.-]+-automation|ghb |/?AGENT-QUEUE))", f"<{ZERO_WIDTH}", printable(markdown))
-    # Even in code, since a squash merge copies the description into a commit message.
+    # Break closing keywords even in code, since a squash merge copies the description into a commit message.
     text = re.sub(rf"{CLOSING}(?={REFERENCE})", lambda found: f"{found[0].rstrip()} issue ", text)
     if not spare_code:
         return re.sub(_ACTIVE, rf"\g<0>{ZERO_WIDTH}", text)
@@ -61,19 +61,23 @@ def _outside_code(text: str, pattern: str, replace: Callable[[str, str], str]) -
     if not re.search(pattern, text):
         return text
     masked = list(text)
-    for start, end in _code(text) if re.search("`|~~~|    |\t", text) else ():
-        masked[start:end] = "`" * (end - start)
-    pieces, done = [], 0
+    if re.search("`|~~~|    |\t", text):  # Without these there is no code, and the slow parse is skipped.
+        for start, end in _code(text):
+            masked[start:end] = "`" * (end - start)
+    pieces = []
+    copied_until = 0
     for found in re.finditer(pattern, "".join(masked)):
-        pieces += [
-            text[done : found.start()],
-            replace(text[max(0, found.start() - 5) : found.start()], text[found.start() : found.end()]),
-        ]
-        done = found.end()
-    return "".join([*pieces, text[done:]])
+        start, end = found.span()
+        before = text[max(0, start - 5) : start]
+        pieces.append(text[copied_until:start])
+        pieces.append(replace(before, text[start:end]))
+        copied_until = end
+    pieces.append(text[copied_until:])
+    return "".join(pieces)
 
 
 def _code(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each code block and code span."""
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     tokens = [token for token in _parse(text) if token.map]
     spans_by_place: dict[tuple[int, int], int] = {}
@@ -86,7 +90,7 @@ def _code(text: str) -> Iterator[tuple[int, int]]:
             count = sum(child.type == "code_inline" for child in token.children or [])
             spans_by_place[place] = spans_by_place.get(place, 0) + count
     for (start, end), count in spans_by_place.items():
-        # The parser gives no positions within a line. Where the pattern disagrees with it, all counts as prose.
+        # Find the spans by pattern, since the parser only counts them. If the two disagree, treat all as prose.
         spans = [found.span() for found in re.finditer(_CODE_SPAN, text[start:end]) if found[1]] if count else []
         if len(spans) == count:
             yield from ((start + first, start + last) for first, last in spans)
