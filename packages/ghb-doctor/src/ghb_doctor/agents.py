@@ -16,44 +16,48 @@ from ghb_core.config.schema import Config
 from ghb_core.host import toolchains
 from ghb_core.host.secrets import Secrets
 
-from .findings import FAIL, NOTE, OK, WARN, Finding, failure
+from .findings import FAIL, NOT_INSTALLED, NOTE, OK, WARN, Finding, failure
 
-PATIENCE = 30  # Seconds.
+LOGIN_CHECK_SECONDS = 30
 
 
 def check(config: Config) -> Iterator[Finding]:
     try:
         installed = providers.installed(config)
     except GhbError as error:
-        yield failure("agent", error)
+        yield failure("agent", error, code=NOT_INSTALLED)
         return
-    for provider in (providers.get(config, name) for name in config.provider_names()):
+    for name in config.provider_names():
+        provider = providers.get(config, name)
         if provider.name in installed:
             yield _examined(config, provider)
         elif provider.config.command:
-            yield failure("agent", provider.missing(), provider.name)
+            yield failure("agent", provider.missing(), provider.name, code=NOT_INSTALLED)
         else:
-            yield Finding(NOTE, "agent", "not installed", provider.name)
+            yield Finding(NOTE, "agent", "not installed", provider.name, code=NOT_INSTALLED)
 
 
 def _examined(config: Config, provider: Provider) -> Finding:
-    name, program = provider.name, provider.program() or []
+    name = provider.name
+    program = provider.program() or []
     if not provider.login_check:
         return Finding(OK, "agent", f"{program[0]}; its login and who pays are not checked", name)
-    done = _ask(config, provider, [*program, *provider.login_check])
+    done = _run_login_check(config, provider, [*program, *provider.login_check])
     said = done.out + done.err
     if "not logged in" in said.lower() or _status(done).get("loggedIn") is False:
         if provider.config.billing == "api" and _paid_variables(provider):  # Codex's check overlooks its key.
             return Finding(OK, "agent", f"{program[0]} has no login; {_payer(provider, None)}", name)
         return Finding(FAIL, "agent", f"it is not logged in; {provider.login_hint}", name)
     if not done.ok:
-        cause, command = one_line(Secrets(config).redact(said), 300), " ".join([program[0], *provider.login_check])
+        cause = one_line(Secrets(config).redact(said), 300)
+        command = " ".join([program[0], *provider.login_check])
         return Finding(FAIL, "agent", f"`{command}` failed ({cause or 'no message'}); try it by hand", name)
-    reading, key = Reading(), _key_source(done) or provider.paid_login()
+    reading = Reading()
+    key = _key_source(done) or provider.paid_login()
     provider.check_login(reading, key)
     if reading.would_bill:
         return Finding(FAIL, "agent", reading.error, name)
-    # A login check asks no server, so only a run can show that a stored login has died.
+    # Look for a refused run. The login check asks no server, so it cannot tell that a stored login has died.
     if (pause := pauses.stored().get(name, {})).get("kind") == "auth":
         remedy = f"{provider.login_hint}, then `ghb-limit --clear {name}`"
         return Finding(FAIL, "agent", f"its last run's login was refused ({pause.get('reason')}); {remedy}", name)
@@ -62,18 +66,20 @@ def _examined(config: Config, provider: Provider) -> Finding:
     return Finding(OK, "agent", f"{program[0]} is logged in; {_payer(provider, key)}", name)
 
 
-def _ask(config: Config, provider: Provider, command: list[str]) -> Done:
-    """With a run's variables, and away from any checkout, whose settings the CLI would load."""
+def _run_login_check(config: Config, provider: Provider, command: list[str]) -> Done:
+    """Run it with the variables that a run gets, in an empty directory so that it loads no checkout's settings."""
     env = {name: os.environ[name] for name in toolchains.VARIABLES if name in os.environ}
     with tempfile.TemporaryDirectory() as empty:
         try:
-            return run_command(command, env | provider.environment(config.env), cwd=Path(empty), timeout=PATIENCE)
+            return run_command(
+                command, env | provider.environment(config.env), cwd=Path(empty), timeout=LOGIN_CHECK_SECONDS
+            )
         except (GhbError, OSError) as error:
             return Done(False, "", str(error))
 
 
 def _status(done: Done) -> dict[str, object]:
-    """Claude's answer is JSON."""
+    """The login check's answer if it is JSON, as Claude's is."""
     with suppress(ValueError, TypeError):
         return dict(json.loads(done.out))
     return {}
@@ -93,4 +99,5 @@ def _payer(provider: Provider, key: str | None) -> str:
     if provider.config.billing == "api" and (key or paid):
         return f"you pay for each token, through {key or ', '.join(paid)}"
     withheld = f" ({', '.join(paid)} is kept from it)" if paid else ""
-    return f"your subscription pays{', then paid overage' if provider.config.allow_overage else ''}{withheld}"
+    overage = ", then paid overage" if provider.config.allow_overage else ""
+    return f"your subscription pays{overage}{withheld}"

@@ -44,11 +44,12 @@ def doctor(args: argparse.Namespace) -> int:
 
 
 def _repos(settings: Config, flags: list[str] | None, jobs: list[crontab.Job]) -> list[str]:
-    """Outside a clone and with no `repos`, those that the crontab names."""
+    """The repositories to check. If neither flags, config nor a clone name any, take those in the crontab."""
     try:
         return settings.repo_names(flags)
     except UsageError:
-        if flags or not (scheduled := [repo for job in jobs for repo in job.values("--repo")]):
+        scheduled = [repo for job in jobs for repo in job.values("--repo")]
+        if flags or not scheduled:
             raise
         return settings.repo_names(scheduled)
 
@@ -66,7 +67,8 @@ def _examine(args: argparse.Namespace) -> list[Finding]:
         repos = _repos(settings, args.repo, jobs)
     except UsageError as error:
         found.append(findings.failure("repository", error))
-    found += [git := machine.git_version()]
+    git = machine.git_version()
+    found.append(git)
     found += repository.check(settings, repos, fix=args.fix, dry_run=args.dry_run, has_git=git.status == OK)
     found += [*agents.check(settings), *machine.check(settings, repos)]
     return found if args.no_cron else cron.judged(found, jobs, settings, dry_run=args.dry_run)

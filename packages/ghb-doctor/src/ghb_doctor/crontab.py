@@ -27,6 +27,7 @@ class Job(NamedTuple):
 
 
 def bare() -> dict[str, str]:
+    """The variables that cron itself sets."""
     return {"HOME": str(Path.home()), "LOGNAME": _user(), "PATH": "/usr/bin:/bin", "SHELL": "/bin/sh"}
 
 
@@ -49,19 +50,26 @@ def jobs() -> list[Job]:
             variables[setting[1]] = setting[3]  # Cron expands nothing here.
         elif entry := re.fullmatch(r"(?:@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.*)", line):
             command = re.split(r"(?<!\\)%", entry[1])[0].replace(r"\%", "%")
-            found += filter(None, [_job(dict(variables), command)])
+            job = _job(dict(variables), command)
+            if job:
+                found.append(job)
     return found
 
 
-def _job(variables: dict[str, str], command: str) -> Job | None:
+def _simple_commands(command: str) -> list[list[str]]:
+    """Split a shell line into the words of each command, leaving out redirections."""
     commands: list[list[str]] = [[]]
     for word, separator in re.findall(rf"\d*[<>]+&?\s*{_WORD}|({_WORD})|([;&|()]+)", command):
         if separator:
             commands.append([])
         elif word:
             commands[-1].append(word)
+    return [words for words in commands if words]
+
+
+def _job(variables: dict[str, str], command: str) -> Job | None:
     preamble = []
-    for words in filter(None, commands):
+    for words in _simple_commands(command):
         at = next((n for n, word in enumerate(words) if re.search(r"""(^|/)handle-issues['"]?$""", word)), None)
         if words[0] in _SETTERS or all(re.match(_ASSIGNMENT, word) for word in words):
             preamble.append(" ".join(words))

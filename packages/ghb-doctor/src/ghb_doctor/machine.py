@@ -22,13 +22,15 @@ def git_version() -> Finding:
         said = run_command(["git", "--version"], os.environ, timeout=30).checked("run git")
     except GhbError as error:
         return failure("git", error)
-    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_GIT:
+    version = tuple(int(number) for number in re.findall(r"\d+", said)[:2])
+    if version < OLDEST_GIT:
         return Finding(FAIL, "git", f"{said} is too old; install {'.'.join(map(str, OLDEST_GIT))} or later")
     return Finding(OK, "git", said)
 
 
 def check(config: Config, repos: list[str]) -> Iterator[Finding]:
-    yield from dict.fromkeys(map(_sandbox, [config.for_repo(repo) for repo in repos] or [config]))
+    configs = [config.for_repo(repo) for repo in repos] or [config]
+    yield from dict.fromkeys(map(_sandbox, configs))  # Equal findings are shown once.
     yield _disk(config)
     for path in (*config.token_files(), env_file.path()):
         if path.exists() and path.stat().st_mode & 0o077:

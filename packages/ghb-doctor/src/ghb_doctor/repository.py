@@ -34,11 +34,14 @@ def check(config: Config, repos: list[str], *, fix: bool, dry_run: bool, has_git
             found.append(_lease(own, repo) if has_git and not dry_run else skipped)
         return found
 
-    return [*token(user.body["login"], user.headers), *(each for found in overlapped(examine, repos) for each in found)]
+    findings = list(token(user.body["login"], user.headers))
+    for found in overlapped(examine, repos):
+        findings += found
+    return findings
 
 
 def token(login: str, headers: Mapping[str, Any]) -> Iterator[Finding]:
-    """Only a classic token's reply lists its scopes."""
+    """Check the token's scopes and expiry. GitHub lists scopes only for a classic token."""
     scopes = set(headers["x-oauth-scopes"].replace(",", " ").split()) if "x-oauth-scopes" in headers else None
     if scopes is not None and not scopes & {"repo", "public_repo"}:
         yield Finding(
@@ -65,8 +68,10 @@ def _access(config: Config, repo: str, login: str) -> Finding:
         return Finding(FAIL, "repository", "it is archived; unarchive it, or stop naming it", repo)
     if not facts.get("permissions", {}).get("push"):
         return Finding(FAIL, "repository", f"{login} may not write to it; grant write access, or change tokens", repo)
-    people = ", ".join([*(config.trusted or [login]), *(["all writers"] if config.trust_writers else [])])
-    return Finding(OK, "repository", f"{login} may write to it; trusted: {people}", repo)
+    people = list(config.trusted or [login])
+    if config.trust_writers:
+        people.append("all writers")
+    return Finding(OK, "repository", f"{login} may write to it; trusted: {', '.join(people)}", repo)
 
 
 def _labels(config: Config, repo: str, *, fix: bool, dry_run: bool) -> Finding:
@@ -88,7 +93,10 @@ def _labels(config: Config, repo: str, *, fix: bool, dry_run: bool) -> Finding:
 
 
 def _lease(config: Config, repo: str) -> Finding:
-    """Create, update from a stale commit, delete. The name is no number, so no tick takes it for an item's."""
+    """Create a lease ref, check that an update from a stale commit fails, and delete it.
+
+    The ref's name is not a number, so no tick takes it for an item's lease.
+    """
     try:
         ref = LeaseRef(Store(repo), f"{config.lease_prefix}/doctor-{ids.new_id()}")
         commit = ref.move(None, Terms(state=FREE, id=ids.new_id()))

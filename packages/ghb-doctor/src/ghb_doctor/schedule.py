@@ -15,17 +15,22 @@ from ghb_core.github.client import client
 from . import env_file
 
 TOP_THREE = """--jq 'select(.category=="ready" and .rank<=3)'"""
-PATIENCE = 120  # Seconds, for a dry run.
+DRY_RUN_SECONDS = 120
 
 
 def tool(name: str) -> str:
-    """Beside the name that we were called by, which outlasts an upgrade, else beside what that links to."""
+    """The path of another ghb tool.
+
+    Prefer the directory that we were called in, which outlasts an upgrade, to the one that a link leads to.
+    """
     called = Path(sys.argv[0]).absolute()
-    return str(called.with_name(name) if called.with_name(name).exists() else called.resolve().with_name(name))
+    if called.with_name(name).exists():
+        return str(called.with_name(name))
+    return str(called.resolve().with_name(name))
 
 
 def crontab(config: Config, repos: list[str], *, dry_run: bool) -> str:
-    client().request("GET", "/user")  # A dead token in this shell must not replace cron's good one.
+    client().request("GET", "/user")  # Test the token first, so that a dead one does not replace cron's.
     variables = env_file.wanted(config, repos)
     if not dry_run:
         env_file.write(variables)
@@ -48,7 +53,7 @@ def crontab(config: Config, repos: list[str], *, dry_run: bool) -> str:
         *optional(
             "ghb: rank the backlog into a state issue.",
             line("*/15 * * * *", "ghb-recommend"),
-            _obstacle("ghb-recommend", scope) or _without_state(scope),
+            _obstacle("ghb-recommend", scope) or _without_state(repos),
         ),
         "# Or rank it, and start agents on the top three:",
         f"# {line('*/15 * * * *', 'ghb-recommend', feed)}",
@@ -62,15 +67,22 @@ def crontab(config: Config, repos: list[str], *, dry_run: bool) -> str:
 
 
 def _obstacle(name: str, scope: list[str]) -> str | None:
-    """A tool's own dry run knows best whether it would work."""
+    """Why the tool would fail, according to its own dry run, or None."""
     try:
-        done = run_command([tool(name), "--dry-run", *scope], os.environ, timeout=PATIENCE)
+        done = run_command([tool(name), "--dry-run", *scope], os.environ, timeout=DRY_RUN_SECONDS)
     except UsageError as error:
         return str(error)
-    return None if done.ok else one_line(done.err.strip().rpartition("\n")[2], 300) or f"`{name} --dry-run` fails."
+    if done.ok:
+        return None
+    last_line = done.err.strip().rpartition("\n")[2]
+    return one_line(last_line, 300) or f"`{name} --dry-run` fails."
 
 
-def _without_state(scope: list[str]) -> str | None:
-    """A state issue is for the owner to ask for."""
-    said = run_command([tool("ghb-recommend"), "--init", "--dry-run", *scope], os.environ, timeout=PATIENCE).err
-    return "it needs `ghb-recommend --init` first." if "would create" in said else None
+def _without_state(repos: list[str]) -> str | None:
+    """Keep the recommender off until the owner has asked for every repository's state issue."""
+    for repo in repos:
+        # This prints the body of a new state issue, and nothing where one exists. It takes one repository.
+        command = [tool("ghb-recommend"), "--init", "--dry-run", "--body", "--repo", repo]
+        if run_command(command, os.environ, timeout=DRY_RUN_SECONDS).out:
+            return "it needs `ghb-recommend --init` first."
+    return None
