@@ -88,12 +88,7 @@ class Seeder:
             raise ValueError(f"a role must be one of {ROLES}")
         repo.collaborators |= {self.world.ensure_user(login): role for login, role in collaborators.items()}
         repo.members += map(self.world.ensure_user, members)
-        if files or not repo.git.refs():
-            self._commit(repo, repo.default_branch, files or {"README.md": f"# {repo.name}\n"})
-        for branch, contents in branches.items():
-            self._commit(repo, branch, contents)
-        if files or branches:
-            pulls.follow_branches(self.world, repo, repo.owner)
+        self._contents(repo, files, branches)
         for label in labels:
             self.label(repo, **({"name": label} if isinstance(label, str) else label))
         self._issues(repo, issues)
@@ -111,6 +106,14 @@ class Seeder:
             repo.parent = parent
             repo.git.fetch(parent.git, "refs/heads/*:refs/heads/*")
         return repo
+
+    def _contents(self, repo: Repo, files: dict[str, str] | None, branches: Mapping[str, dict[str, str]]) -> None:
+        if files or not repo.git.refs():
+            self._commit(repo, repo.default_branch, files or {"README.md": f"# {repo.name}\n"})
+        for branch, contents in branches.items():
+            self._commit(repo, branch, contents)
+        if files or branches:
+            pulls.follow_branches(self.world, repo, repo.owner)
 
     def _commit(self, repo: Repo, branch: str, files: dict[str, str]) -> None:
         parent = repo.git.branch(branch) or repo.git.branch(repo.default_branch)
@@ -165,10 +168,7 @@ class Seeder:
         with world.clock.at(self._time(created_at)):
             if number:
                 issue = world.issue(repo, number)
-                if title != DEFAULT_TITLE:
-                    issues.rename(world, issue, self._author(repo, author), title)
-                if body is not None:
-                    issues.edit_body(world, issue, self._author(repo, author), body)
+                self._edit(issue, repo, author, title, body)
             elif pull is not None:
                 issue = self.pull(repo, n, self._author(repo, author), title.replace("{n}", n), body, **pull)
             else:
@@ -193,6 +193,12 @@ class Seeder:
         if deleted:
             issues.delete_issue(world, issue, repo.owner)
         return issue
+
+    def _edit(self, issue: Issue, repo: Repo, author: str | None, title: str, body: str | None) -> None:
+        if title != DEFAULT_TITLE:
+            issues.rename(self.world, issue, self._author(repo, author), title)
+        if body is not None:
+            issues.edit_body(self.world, issue, self._author(repo, author), body)
 
     def pull(
         self,

@@ -13,7 +13,7 @@ from typing import TypeGuard
 from zoneinfo import ZoneInfo, available_timezones
 
 _WINDOW = 200
-# Printed times drop the seconds, so one that has just gone by is not tomorrow's.
+# A time this recent means today, not tomorrow, because printed times drop the seconds.
 _JUST_PASSED = timedelta(minutes=2)
 # A yearless date this recent is stale, not next year's.
 _STALE = timedelta(days=90)
@@ -25,7 +25,7 @@ _CUE = re.compile(
     r"|(?:renew|refresh|resume|restore|refill|replenish|lift|unlock)(?:e?s|e?d|al)?)\b"
     r"|\b(?=\d[\w .]{1,30} (?:until|till|before) (?:the )?reset)"
 )
-# After a bare "try again", this is the next log line's timestamp or a count of attempts.
+# A log line's timestamp or a count of attempts, which may follow a bare "try again" and names no reset.
 _STAMP = re.compile(r"[ \[(]*\d+[-/:]")
 _CLAUSE = re.compile(r"(?:[\w' ,/()-]|\.\d){0,70}")
 _PREPOSITION = re.compile(r"\b(?:at|on|in|after|by|for|time|date|is)\b|(?=\btomorrow)")
@@ -89,10 +89,14 @@ def reset_time(text: str, now: datetime, zone: tzinfo) -> datetime | None:
     times = []
     for cue, rest in _leads(text):
         with suppress(ValueError, OverflowError, OSError, KeyError):  # "Feb 30" and "25:61" name no time.
-            if found := _epoch(rest) or _after(cue, rest, now) or _moment(rest, now, zone):
+            found = _epoch(rest) or _after(cue, rest, now) or _moment(rest, now, zone)
+            if found:
                 times.append(found)
-    # The CLI's own short retries may come before the real reset.
-    return min(times, key=lambda found: now < found <= now + timedelta(minutes=1), default=None)
+    # Prefer a time that is not within the next minute, since the CLI's own short retries may be printed first.
+    for found in times:
+        if not now < found <= now + timedelta(minutes=1):
+            return found
+    return times[0] if times else None
 
 
 def is_epoch(value: object) -> TypeGuard[float]:
@@ -118,7 +122,8 @@ def _epoch(text: str) -> datetime | None:
 
 def _after(cue: str, text: str, now: datetime) -> datetime | None:
     """Read a duration."""
-    if cue == "in" and (timer := _TIMER.match(text)):
+    timer = _TIMER.match(text)
+    if cue == "in" and timer:
         return now + timedelta(hours=int(timer[1]), minutes=int(timer[2]), seconds=int(timer[3]))
     seconds, end = 0.0, 0
     while span := _SPAN.match(text, end):
@@ -128,7 +133,8 @@ def _after(cue: str, text: str, now: datetime) -> datetime | None:
     if end:
         return now + timedelta(seconds=seconds)
     # Headers and JSON fields keep the unit in their name: Retry-After, resets_in_seconds, retryDelayMs.
-    if re.search(r"retry.?(?:after|delay)|seconds", cue) and (count := _COUNT.match(text)):
+    count = _COUNT.match(text)
+    if count and re.search(r"retry.?(?:after|delay)|seconds", cue):
         return now + timedelta(seconds=int(count[1]) / (1000 if cue.endswith("ms") else 1))
     return None
 
@@ -136,7 +142,7 @@ def _after(cue: str, text: str, now: datetime) -> datetime | None:
 def _moment(text: str, now: datetime, zone: tzinfo) -> datetime | None:
     """Read a date, a clock time or both, with their zone."""
     parts: dict[str, str] = {}
-    while found := next(filter(None, (part.match(text) for part in _PARTS)), None):
+    while found := _leading_part(text):
         new = {name: value for name, value in found.groupdict().items() if value}
         if new.keys() & parts.keys():
             break
@@ -145,7 +151,8 @@ def _moment(text: str, now: datetime, zone: tzinfo) -> datetime | None:
     if not parts:
         return None
     today = now.astimezone(zone).date()
-    if not (days := _days(parts, today)):
+    days = _days(parts, today)
+    if not days:
         return None
     if "hour" not in parts:
         return datetime.combine(max(days[0], today + timedelta(1)), time(), zone).astimezone(UTC)
@@ -156,6 +163,13 @@ def _moment(text: str, now: datetime, zone: tzinfo) -> datetime | None:
         # When the clocks go back, an hour comes twice.
         moments += [first, max(first, local.replace(fold=1).astimezone(UTC))]
     return next((moment for moment in moments if moment > now - _JUST_PASSED), moments[-1])
+
+
+def _leading_part(text: str) -> re.Match[str] | None:
+    for part in _PARTS:
+        if found := part.match(text):
+            return found
+    return None
 
 
 def _days(parts: dict[str, str], today: date) -> list[date]:
@@ -169,7 +183,8 @@ def _days(parts: dict[str, str], today: date) -> list[date]:
             year = int(parts["year"])
             return [date(year + 2000 if year < 100 else year, month, day)]
         oldest = today - _STALE
-        return [date(oldest.year + ((month, day) < (oldest.month, oldest.day)), month, day)]
+        is_next_year = (month, day) < (oldest.month, oldest.day)
+        return [date(oldest.year + 1 if is_next_year else oldest.year, month, day)]
     if "day" in parts:
         offsets = [n for n in range(62) if (today + timedelta(n)).day == int(parts["day"])][:1]
     elif "weekday" in parts:

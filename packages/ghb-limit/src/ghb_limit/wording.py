@@ -126,5 +126,7 @@ def kind(text: str, wait: timedelta = timedelta()) -> str:
     text = re.sub(r"[\s_*│]+", " ", text)  # Joins wrapped lines and turns error codes into words.
     text = _LOOK_ALIKES.sub(";", text)
     found = next((name for name, rule in _RULES if rule.search(text)), "none")
-    # Some vendors call a spent allowance a rate limit. Short retries would use up the item's attempts before it lifts.
-    return "limit" if found == "transient" and wait > _LONG_WAIT and _THROTTLED.search(text) else found
+    # A rate limit with a long wait counts as a spent allowance. Short retries would use up the item's attempts.
+    if found == "transient" and wait > _LONG_WAIT and _THROTTLED.search(text):
+        return "limit"
+    return found

@@ -17,6 +17,7 @@ class Link(NamedTuple):
 
 Cell = str | Link
 Columns = dict[str, Callable[[Json], Cell | None]]
+Shape = tuple[str, str, Columns]  # A table's title, colour and columns.
 
 
 class Block(NamedTuple):
@@ -29,14 +30,17 @@ class Block(NamedTuple):
     is_path: bool = False  # On a line of its own and never wrapped, so that it can be copied.
 
 
-def _tables(found: list[Json], field: str, shapes: dict[str, tuple[str, str, Columns]]) -> list[Block]:
+def _tables(found: list[Json], field: str, shapes: dict[str, Shape]) -> list[Block]:
+    """One table for each value of `field` that has records. Empty columns are left out."""
     blocks = []
     for name, (title, colour, columns) in shapes.items():
-        if chosen := [record for record in found if record[field] == name]:
-            cells = {head: [read(record) or "" for record in chosen] for head, read in columns.items()}
-            cells = {head: column for head, column in cells.items() if any(column)}
-            title = title.format(len(chosen))
-            blocks.append(Block(title, colour, tuple(cells), tuple(zip(*cells.values(), strict=True))))
+        chosen = [record for record in found if record[field] == name]
+        if not chosen:
+            continue
+        cells = {head: [read(record) or "" for record in chosen] for head, read in columns.items()}
+        filled = {head: column for head, column in cells.items() if any(column)}
+        rows = tuple(zip(*filled.values(), strict=True))
+        blocks.append(Block(title.format(len(chosen)), colour, tuple(filled), rows))
     return blocks
 
 
@@ -70,7 +74,15 @@ def _until(record: Json) -> str:
 
 
 def _cost(record: Json) -> str:
-    return "unknown" if record["cost"] is None else f"${record['cost']:,.2f}{'+' if record['unpriced'] else ''}"
+    if record["cost"] is None:
+        return "unknown"
+    at_least = "+" if record["unpriced"] else ""
+    return f"${record['cost']:,.2f}{at_least}"
+
+
+def _outcome(record: Json) -> str | None:
+    outcome = record.get("outcome")
+    return "parked" if outcome == "need-attention" else outcome
 
 
 def _what_happened(record: Json) -> str:
@@ -95,24 +107,28 @@ _USAGE: Columns = {
 
 def board(found: list[Json], *, one_item: bool) -> list[Block]:
     run: Columns = {"Stage": _field("stage"), "For": _lasted, "Host": _field("host")}
-    shapes: dict[str, tuple[str, str, Columns]] = {
+    shapes: dict[str, Shape] = {
         "running": ("Running ({})", "green", _ITEM | _PROVIDER | run),
         "queued": ("Queued ({})", "cyan", _ITEM | {"Provider": lambda each: each["provider"] or "any"} | _WHY),
         "waiting": ("Waiting on you ({})", "yellow", _ITEM | {"For": _lasted} | _WHY),
         "skipped": ("Not picked up ({})", "yellow", _ITEM | _WHY),
-        **({"done": ("Done", "green", _ITEM | {"PR": _pull})} if one_item else {}),
+        "done": ("Done", "green", _ITEM | {"PR": _pull}),
         "paused": ("Paused", "magenta", _PROVIDER | {"Until": _until} | _WHY),
         "kept": ("Work kept on this host ({})", "red", {"Item": _item} | _WHY),
     }
+    if not one_item:
+        del shapes["done"]  # The whole board only counts them.
     blocks = _tables(found, "state", shapes)
     paths = [each["path"].replace(f"{Path.home()}/", "~/", 1) for each in found if each["state"] == "kept"]
     blocks += [Block(f"  {path}", is_path=True) for path in paths]
-    if problems := [each["reason"] for each in found if each["state"] == "unknown"]:
+    problems = [each["reason"] for each in found if each["state"] == "unknown"]
+    if problems:
         blocks += [Block("GitHub could not be read, so this is what this host last knew:", "red")]
         blocks += [Block(one_line(problem, 400), "red") for problem in problems]
     elif not blocks:
         blocks.append(Block("Nothing is running, queued or waiting on you."))
-    if not one_item and (done := sum(each["state"] == "done" for each in found)):
+    done = sum(each["state"] == "done" for each in found)
+    if done and not one_item:
         blocks.append(Block(f"Complete and still open: {done}."))
     return [*blocks, *_ticks(each for each in found if each["state"] == "tick")]
 
@@ -123,18 +139,15 @@ def _ticks(found: Iterable[Json]) -> Iterable[Block]:
             yield Block(one_line(tick["problem"][0].upper() + tick["problem"][1:], 400), "red")
         else:
             failed = f" It failed: {one_line(tick['reason'] or 'see ghb.log', 400)}" if tick["failures"] else ""
-            yield Block(
-                f"Last tick: {times.spoken(max(0, clock.age(tick['at'])))} ago.{failed}", "yellow" if failed else ""
-            )
+            ago = times.spoken(max(0, clock.age(tick["at"])))
+            yield Block(f"Last tick: {ago} ago.{failed}", "yellow" if failed else "")
 
 
 def morning(found: list[Json], span: str) -> list[Block]:
     what: Columns = {"What": _what_happened}
-    then: Columns = {
-        "Then": lambda each: {"need-attention": "parked"}.get(each.get("outcome", ""), each.get("outcome"))
-    }
+    then: Columns = {"Then": _outcome}
     until: Columns = {"Until": lambda each: _time(each.get("until"))}
-    shapes: dict[str, tuple[str, str, Columns]] = {
+    shapes: dict[str, Shape] = {
         "pull-requests": ("Pull requests ready ({})", "green", _AT | _ITEM | {"PR": _pull} | _PROVIDER),
         "answers": ("Answered ({})", "green", _AT | _ITEM | {"Answer": _field("reason")}),
         "questions": ("Questions ({})", "yellow", _AT | _ITEM | {"Draft": _pull, "Question": _field("reason")}),

@@ -10,6 +10,9 @@ from ghb_core.tool import records
 from .layout import Block, Cell, Link
 
 _PROSE = ("Title", "Why", "What", "Question", "Answer")
+_INDENT = 2
+_PADDING = 2
+_NARROWEST_PROSE = 14
 
 
 def on_terminal(page: list[Block]) -> None:
@@ -34,28 +37,35 @@ def on_terminal(page: list[Block]) -> None:
             table = Table(*columns, box=None, pad_edge=False, header_style="dim")
             for row in block.rows:
                 table.add_row(*map(shown, row))
-            console.print(Padding.indent(table, 2))
+            console.print(Padding.indent(table, _INDENT))
         if (block.rows or block.is_path) and following.title and not following.is_path:
             console.print()
 
 
 def _unwrapped(block: Block, width: int) -> set[str]:
-    """Only prose wraps, unless that would leave it no room."""
-    widths = {
-        head: 2 + max(len(cell.text if isinstance(cell, Link) else cell) for cell in (head, *cells))
-        for head, *cells in zip(block.header, *block.rows, strict=True)
-        if isinstance(head, str) and head not in _PROSE
-    }
-    room = width - sum(widths.values()) - 2
-    return set(widths) if room >= 14 * (len(block.header) - len(widths)) else set()
+    """The headers of the columns that must not wrap: all but prose, or none if prose would then have no room."""
+    widths = {}
+    for index, head in enumerate(block.header):
+        if head not in _PROSE:
+            cells = [head, *(row[index] for row in block.rows)]
+            widths[head] = _PADDING + max(len(_text(cell)) for cell in cells)
+    room = width - sum(widths.values()) - _INDENT
+    prose_columns = len(block.header) - len(widths)
+    return set(widths) if room >= _NARROWEST_PROSE * prose_columns else set()
+
+
+def _text(cell: Cell) -> str:
+    return cell.text if isinstance(cell, Link) else cell
 
 
 def as_markdown(page: list[Block]) -> None:
     parts = []
     for block in page:
         if block.rows:
-            lines = [block.header, ["---"] * len(block.header), *([*map(_escaped, row)] for row in block.rows)]
-            parts += [f"## {block.title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+            rows = [[_escaped(cell) for cell in row] for row in block.rows]
+            lines = [block.header, ["---"] * len(block.header), *rows]
+            parts.append(f"## {block.title}")
+            parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
         else:
             parts.append(_escaped(block.title.strip()))
     records.write("\n\n".join(parts) + "\n")
@@ -64,8 +74,8 @@ def as_markdown(page: list[Block]) -> None:
 def _escaped(cell: Cell) -> str:
     if isinstance(cell, Link):
         return f"[{_escaped(cell.text)}]({_safe_url(cell.url)})" if cell.url else _escaped(cell.text)
-    # A backslash does not stop a mention.
-    return re.sub(r"[\\`*_~\[\]<>|&$]", r"\\\g<0>", printable(cell)).replace("@", f"@{ZERO_WIDTH}")
+    escaped = re.sub(r"[\\`*_~\[\]<>|&$]", r"\\\g<0>", printable(cell))
+    return escaped.replace("@", f"@{ZERO_WIDTH}")  # Break mentions this way, since a backslash does not stop them.
 
 
 def _safe_url(url: str) -> str:
