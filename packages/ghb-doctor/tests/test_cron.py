@@ -145,3 +145,11 @@ def test_sound_lines_that_cron_does_not_run(world):
     assert not any("cron daemon" in each for each in troubles(world, "warn", check=0))
     (world.host.state / "last-discover.json").write_text('{"at": "2001-01-01T00:00:00Z"}')
     assert any("cron daemon" in each for each in troubles(world, "warn", check=0))
+
+
+def test_the_recommenders_line_is_off_until_its_state_issue_exists(world):
+    off = "Off: it needs `ghb-recommend --init` first."
+    assert off in world.run("ghb-doctor", "--crontab", "--dry-run").stdout
+    world.run("ghb-recommend", "--init")
+    printed = world.run("ghb-doctor", "--crontab", "--dry-run").stdout
+    assert "# ghb: rank the backlog into a state issue.\n*/15" in printed
