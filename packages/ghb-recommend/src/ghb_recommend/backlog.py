@@ -21,26 +21,30 @@ def read(trust: Trust, about: Json, items: list[Json], state_number: int | None)
         has_sub_issues=any("sub_issues_summary" in item for item in items),
         has_dependencies=any("issue_dependencies_summary" in item for item in items),
     )
-    pauses = ComplexityPauses(trust, units.roots(graph, state_number, only_label))
-    asks = graph.questions() + pauses.questions()
+    complexity = ComplexityPauses(trust, units.tops(graph, state_number, only_label))
+    asks = graph.questions() + complexity.questions()
     for _ in range(MAX_ROUNDS):
         for ask, answer in details.answers(asks):
-            (pauses if ask.kind == COMMENTS else graph).learn(ask, answer)
-        if not (asks := graph.questions()):
+            if ask.kind == COMMENTS:
+                complexity.learn(ask, answer)
+            else:
+                graph.learn(ask, answer)
+        asks = graph.questions()
+        if not asks:
             break
-    pauses.remember()
-    # Only a PR for an open issue is worth the request that its author's permission may take.
+    complexity.remember()
+    # Check the author only of a pull request for an open issue, because the check may take a request.
     pulls = [pull for pull in about["pulls"] if units.targets(graph, pull) and trust.accepts(pull["author"])]
-    found = units.units(graph, units.roots(graph, state_number, only_label), pulls, _bots(trust, items))
+    found = units.units(graph, units.tops(graph, state_number, only_label), pulls, _bots(trust, items))
     notes = []
     if strays := units.strays(graph):
         count = counted(len(strays), "open sub-issue")
         notes.append(f"Not ranked: {count} of an Epic that is closed or in another repository ({listed(strays)}).")
-    return [unit._replace(complexity_pause=unit.ref in pauses.found) for unit in found], notes
+    return [unit._replace(complexity_pause=unit.ref in complexity.paused_refs) for unit in found], notes
 
 
 def _bots(trust: Trust, items: list[Json]) -> set[str]:
-    """Ordinary accounts that are no people: the drain's, and ghb's own unless it is a trusted person's."""
+    """User accounts that do not count as people: the drain's, and ghb's own unless it is a trusted person's."""
     users = (user for item in items for user in item.get("assignees") or [])
     own = {user["login"].lower() for user in users if trust.is_ghb(user) and user_id(user) not in trust.ids}
     return own | {trust.config.notifications.bot}

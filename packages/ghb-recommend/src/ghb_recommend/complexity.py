@@ -14,48 +14,63 @@ from .units import labels_of
 
 
 class ComplexityPauses:
-    """Reading comments costs quota, so a thread in which no automation mentions a pause is skipped until it changes."""
+    """Finds the issues whose last trusted comment is an agent's pause.
+
+    An issue is quiet if no automation's comment on it mentions a pause. Reading comments costs quota, so a quiet issue
+    is remembered, and skipped until it changes.
+    """
 
     def __init__(self, trust: Trust, issues: list[Issue]) -> None:
-        self.trust, self.found = trust, set[str]()
-        self.path = paths.BACKLOGS.of(trust.repo, ".quiet.json")
-        self.threads = {
-            each.ref: each for each in issues if each.item["comments"] and "approved" not in labels_of(each)
+        self.trust = trust
+        self.paused_refs: set[str] = set()
+        self._candidates = {
+            issue.ref: issue for issue in issues if issue.listed["comments"] and "approved" not in labels_of(issue)
         }
-        self.before = files.read_json(self.path)
-        self.quiet = {
-            ref: state for ref, state in self.before.items() if ref in self.threads and state == self._state(ref)
+        self._quiet_file = paths.BACKLOGS.of(trust.repo, ".quiet.json")
+        self._stored_quiet = files.read_json(self._quiet_file)
+        self._quiet = {
+            ref: version
+            for ref, version in self._stored_quiet.items()
+            if ref in self._candidates and version == _version(self._candidates[ref])
         }
-
-    def _state(self, ref: str) -> list[object]:
-        return [self.threads[ref].item[key] for key in ("updated_at", "comments")]
 
     def questions(self) -> list[Ask]:
-        unknown = [each for ref, each in self.threads.items() if ref not in self.quiet]
-        return [Ask(COMMENTS, each.ref, each.id, min(each.item["comments"], 100)) for each in unknown]
+        unknown = [issue for ref, issue in self._candidates.items() if ref not in self._quiet]
+        return [Ask(COMMENTS, issue.ref, issue.id, min(issue.listed["comments"], 100)) for issue in unknown]
 
     def learn(self, ask: Ask, answer: Json | None) -> None:
         if not answer:  # It was deleted meanwhile.
             return
-        item, comments = self.threads[ask.ref].item, list(filter(None, answer["comments"]["nodes"]))
+        issue = self._candidates[ask.ref]
+        comments = list(filter(None, answer["comments"]["nodes"]))
         total = answer["comments"]["totalCount"]
-        if total > len(comments) and not any(map(self._surely_counts, comments)):  # Strangers must not bury a pause.
-            whole = queries.read_many(self.trust.github, self.trust.repo, [item["number"]], whole=True)
-            comments = whole.get(item["number"], {}).get("comments", comments)
-        if not any(map(_says_pause, comments)):
-            if total >= item["comments"]:  # A read that lags behind the list would be believed for good.
-                self.quiet[ask.ref] = self._state(ask.ref)
-        elif _says_pause(next((each for each in reversed(comments) if self.trust.role(each)), {"body": ""})):
-            self.found.add(ask.ref)
+        # Read the older comments too if all of the latest may be strangers', who could otherwise bury a pause.
+        if total > len(comments) and not any(map(self._is_surely_trusted, comments)):
+            number = issue.listed["number"]
+            whole = queries.read_many(self.trust.github, self.trust.repo, [number], whole=True)
+            comments = whole.get(number, {}).get("comments", comments)
+        if any(map(_says_pause, comments)):
+            last_trusted = next((each for each in reversed(comments) if self.trust.role(each)), None)
+            if last_trusted and _says_pause(last_trusted):
+                self.paused_refs.add(issue.ref)
+        elif total >= issue.listed["comments"]:  # With fewer, this read lags behind the list and may miss a pause.
+            self._quiet[issue.ref] = _version(issue)
 
-    def _surely_counts(self, comment: Json) -> bool:
-        """Without asking GitHub about every stranger's permissions."""
-        known = comment["author"] and user_id(comment["author"]) in {*self.trust.ids, self.trust.own_id}
-        return bool(known and self.trust.role(comment))
+    def _is_surely_trusted(self, comment: Json) -> bool:
+        """Only known authors are considered, which spares a request for each stranger's permissions."""
+        author = comment["author"]
+        if not author or user_id(author) not in {*self.trust.ids, self.trust.own_id}:
+            return False
+        return bool(self.trust.role(comment))
 
     def remember(self) -> None:
-        if self.quiet != self.before:
-            files.write_json(self.path, self.quiet)
+        if self._quiet != self._stored_quiet:
+            files.write_json(self._quiet_file, self._quiet)
+
+
+def _version(issue: Issue) -> list[object]:
+    """A value that changes whenever the issue's comments do."""
+    return [issue.listed["updated_at"], issue.listed["comments"]]
 
 
 def _says_pause(comment: Json) -> bool:

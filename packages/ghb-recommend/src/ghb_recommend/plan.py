@@ -1,9 +1,10 @@
 """Classify each unit, first match wins, and rank those that are ready."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ghb_core.base.text import one_line
-from ghb_core.model import labels
+from ghb_core.model import family, labels
 
 from . import criteria
 from .model import BLOCKED, EXCLUDED, IN_FLIGHT, NEEDS_HUMAN, READY, Blocker, Entry, Flight, Unit, View, counted, listed
@@ -28,11 +29,13 @@ def plan(repo: str, units: Sequence[Unit], view: View) -> list[Entry]:
 
 
 def _in_flight(unit: Unit, view: View, flights: dict[str, Flight]) -> Entry | None:
-    adapter = pinned(unit, view, shown=True)
-    adapter = adapter if adapter in view.known else view.default
-    if flight := next((flights[ref] for ref in (unit.ref, *unit.members) if ref in flights), None):
-        where = "" if flight.ref == unit.ref else f"sub-issue {flight.ref}: "
-        return Entry(unit, IN_FLIGHT, "", where + flight.why, flight.adapter or adapter)
+    named = _agent_labels(unit) + _provider_labels(unit, view)
+    adapter = named[0] if named and named[0] in view.known else view.default
+    for ref in (unit.ref, *unit.members):
+        if ref in flights:
+            flight = flights[ref]
+            where = "" if ref == unit.ref else f"sub-issue {ref}: "
+            return Entry(unit, IN_FLIGHT, "", where + flight.why, flight.adapter or adapter)
     if unit.marked_busy:
         return Entry(unit, IN_FLIGHT, "", f"{unit.marked_busy} has {labels.IN_PROGRESS}", adapter)
     drafts = [each for each in unit.pulls if each.is_draft]
@@ -44,14 +47,15 @@ def _in_flight(unit: Unit, view: View, flights: dict[str, Flight]) -> Entry | No
 def _needs_human(unit: Unit) -> Entry | None:
     pulls = [each for each in unit.pulls if not each.is_draft]
     for pull in pulls:
-        if len(rivals := [f"#{each.number}" for each in pulls if each.target == pull.target]) > 1:
+        rivals = [f"#{each.number}" for each in pulls if each.target == pull.target]
+        if len(rivals) > 1:
             detail = f"PRs {listed(rivals)} are open for {pull.target}; keep one"
             return Entry(unit, NEEDS_HUMAN, "fork tied", detail, link=pull.url)
     if pulls:
         names = list(dict.fromkeys(f"#{each.number}" for each in pulls))
         detail = f"PR {names[0]} is open" if len(names) == 1 else f"PRs {listed(names)} are open"
         return Entry(unit, NEEDS_HUMAN, "ready for review", detail, link=pulls[0].url)
-    if unit.complexity_pause:  # Before the plain question, since a paused unit is often parked as well.
+    if unit.complexity_pause:  # This comes before the question, since a paused unit is often parked as well.
         return Entry(unit, NEEDS_HUMAN, "complexity pause", "the agent stopped over its scope; reply or approve it")
     if unit.question:
         return Entry(unit, NEEDS_HUMAN, "awaiting reply", unit.question)
@@ -62,39 +66,41 @@ def _needs_human(unit: Unit) -> Entry | None:
 
 
 def _excluded(unit: Unit, repo: str) -> Entry | None:
-    closing = next((name for name in ("wontfix", labels.COMPLETE) if name in unit.labels), None)
-    add_label = f"`gh issue edit {unit.number} --repo {repo} --add-label epic`"
-    rules = (
-        (unit.problem, "out of scope", unit.problem),
-        (closing, "out of scope", f"it has {closing}"),
-        (unit.archived, "archived", f"{repo} is archived"),
-        ("needs-design" in unit.labels, "needs-design label", "remove the label once the design is settled"),
-        (unit.humans, "assigned to human", f"{listed(unit.humans)} {'has' if len(unit.humans) == 1 else 'have'} it"),
-        (
-            unit.is_epic and not unit.open_count,
-            "no open sub-issues",
-            f"{unit.closed_count} closed; add one or close it",
-        ),
-        (
-            unit.is_epic and unit.number and "epic" not in unit.labels,
-            "out of scope",
-            f"missing 'epic' label: {add_label}",
-        ),
-    )
-    return next((Entry(unit, EXCLUDED, label, detail) for applies, label, detail in rules if applies), None)
+    if unit.problem:
+        return Entry(unit, EXCLUDED, "out of scope", unit.problem)
+    for name in family.OUT_OF_SCOPE:
+        if name in unit.labels:
+            return Entry(unit, EXCLUDED, "out of scope", f"it has {name}")
+    if unit.archived:
+        return Entry(unit, EXCLUDED, "archived", f"{repo} is archived")
+    if family.NEEDS_DESIGN in unit.labels:
+        return Entry(unit, EXCLUDED, "needs-design label", "remove the label once the design is settled")
+    if unit.humans:
+        return Entry(unit, EXCLUDED, "assigned to human", f"{_with_verb(unit.humans, 'has', 'have')} it")
+    if unit.is_epic and not unit.open_count:
+        return Entry(unit, EXCLUDED, "no open sub-issues", f"{unit.closed_count} closed; add one or close it")
+    if unit.is_epic and unit.number and "epic" not in unit.labels:
+        command = f"gh issue edit {unit.number} --repo {repo} --add-label epic"
+        return Entry(unit, EXCLUDED, "out of scope", f"missing 'epic' label: `{command}`")
+    return None
+
+
+def _with_verb(names: Sequence[str], singular: str, plural: str) -> str:
+    verb = singular if len(names) == 1 else plural
+    return f"{listed(names)} {verb}"
 
 
 def _blocked(unit: Unit) -> Entry | None:
     if unit.blockers:
         first, *others = unit.blockers
         also = f"; also {listed([each.ref or 'an unreadable issue' for each in others])}" if others else ""
-        return Entry(unit, BLOCKED, _named(first), first.why + also)
-    if "blocked" in unit.labels:
+        return Entry(unit, BLOCKED, _blocker_label(first), first.why + also)
+    if family.BLOCKED in unit.labels:
         return Entry(unit, BLOCKED, "`blocked label`", "it names no open blocker; remove the label to free it")
     return None
 
 
-def _named(blocker: Blocker) -> str:
+def _blocker_label(blocker: Blocker) -> str:
     if not blocker.ref:
         return "`stale blocker`"
     note = f"stale blocker: {blocker.ref}" if blocker.title is None else one_line(blocker.title, 60)
@@ -102,62 +108,76 @@ def _named(blocker: Blocker) -> str:
 
 
 def _unclear(unit: Unit) -> Entry | None:
-    """Criteria that an Epic states itself cover its sub-issues."""
-    own = criteria.judge(unit.title, unit.body)
-    verdicts = [("it", own)]
-    if unit.is_epic and own != criteria.STATED:
+    """Hold back a unit that does not say what done means. Criteria that an Epic states itself cover its sub-issues."""
+    own_verdict = criteria.judge(unit.title, unit.body)
+    verdicts = [("it", own_verdict)]
+    if unit.is_epic and own_verdict != criteria.STATED:
         verdicts = [(f"sub-issue {each.name}", criteria.judge(each.title, each.body)) for each in unit.phases]
-
-    def those(verdict: str, one: str, several: str) -> str:
-        names = [name for name, each in verdicts if each == verdict]
-        return f"{listed(names)} {one if len(names) == 1 else several}" if names else ""
-
-    if names := those(criteria.MISSING, "gives", "give"):
-        return Entry(unit, EXCLUDED, "acceptance criteria missing", f"{names} only a topic; say what done means")
-    if names := those(criteria.AMBIGUOUS, "names", "name"):
-        return Entry(unit, NEEDS_HUMAN, "ambiguous criteria", f"{names} no checkable result; add acceptance criteria")
+    missing = [name for name, verdict in verdicts if verdict == criteria.MISSING]
+    ambiguous = [name for name, verdict in verdicts if verdict == criteria.AMBIGUOUS]
+    if missing:
+        detail = f"{_with_verb(missing, 'gives', 'give')} only a topic; say what done means"
+        return Entry(unit, EXCLUDED, "acceptance criteria missing", detail)
+    if ambiguous:
+        detail = f"{_with_verb(ambiguous, 'names', 'name')} no checkable result; add acceptance criteria"
+        return Entry(unit, NEEDS_HUMAN, "ambiguous criteria", detail)
     if unit.hidden_count:
         detail = f"{counted(unit.hidden_count, 'sub-issue')} cannot be read; give the token access"
         return Entry(unit, NEEDS_HUMAN, "ambiguous criteria", detail)
     return None
 
 
-def pinned(unit: Unit, view: View, *, shown: bool = False) -> str | None:
-    """Beside auto-ai, a provider's label only shows the last choice."""
-    named = [name.removeprefix("agent:").strip() for name in unit.labels if name.startswith("agent:")]
-    if shown or labels.AUTO not in unit.labels:
-        named += [name for name in view.known if name in unit.labels]
-    return next(iter(named), None)
+def _agent_labels(unit: Unit) -> list[str]:
+    """The adapters that labels of the form agent:NAME ask for."""
+    return [name.removeprefix("agent:").strip() for name in unit.labels if name.startswith("agent:")]
+
+
+def _provider_labels(unit: Unit, view: View) -> list[str]:
+    return [name for name in view.known if name in unit.labels]
+
+
+def _pinned_adapter(unit: Unit, view: View) -> str | None:
+    """The adapter that the unit's labels ask for. Beside auto-ai, a provider's label only shows the last choice."""
+    named = _agent_labels(unit)
+    if labels.AUTO not in unit.labels:
+        named += _provider_labels(unit, view)
+    return named[0] if named else None
 
 
 def _ready(unit: Unit, view: View) -> Entry:
-    pin = pinned(unit, view)
+    """Choose the unit's adapter. The unit is blocked after all if there is none to choose."""
+    pin = _pinned_adapter(unit, view)
     if pin and pin not in view.known:
         return Entry(unit, BLOCKED, "`unknown adapter`", f"it asks for {pin}; use one of {listed(view.known)}")
-    free = [name for name in (*view.adapters, *filter(None, [pin])) if not view.is_limited(name)]
+    candidates = [*view.adapters, pin] if pin else view.adapters
+    free = [name for name in candidates if not view.is_limited(name)]
     if not free:
         return Entry(unit, BLOCKED, "`rate limit`", f"every adapter is limited ({listed(view.adapters)})")
-    adapter, note = pin or view.default, ""
-    if view.is_limited(adapter) and pin:
-        note = f"pinned to `{pin}`, which is limited, so dispatch waits"
-    elif view.is_limited(adapter):
-        adapter = min(free, key=lambda name: view.limits.get(name) != "AVAILABLE")
-        note = f"`{view.default}` is limited, so `{adapter}` takes it"
-    return Entry(unit, READY, "", note, adapter)
+    preferred = pin or view.default
+    if not view.is_limited(preferred):
+        return Entry(unit, READY, "", "", preferred)
+    if pin:
+        return Entry(unit, READY, "", f"pinned to `{pin}`, which is limited, so dispatch waits", pin)
+    surely_free = [name for name in free if view.limits.get(name) == "AVAILABLE"]
+    substitute = (surely_free or free)[0]
+    return Entry(unit, READY, "", f"`{view.default}` is limited, so `{substitute}` takes it", substitute)
 
 
 def _ranked(entries: list[Entry]) -> list[Entry]:
-    waiting: dict[str, list[str]] = {}
-    for each in entries:
-        for blocker in each.unit.blockers if each.category == BLOCKED else ():
-            waiting.setdefault(blocker.ref, []).append(each.unit.ref)
-    ready = sorted(
-        (each for each in entries if each.category == READY),
-        key=lambda each: (-len(waiting.get(each.unit.ref, ())), each.unit.open_count, each.unit.updated),
-    )
+    """Rank the ready units: first those that unblock the most, then the smallest, then the longest untouched."""
+    waiters: dict[str, list[str]] = defaultdict(list)
+    for entry in entries:
+        if entry.category == BLOCKED:
+            for blocker in entry.unit.blockers:
+                waiters[blocker.ref].append(entry.unit.ref)
+
+    def priority(entry: Entry) -> tuple[int, int, str]:
+        return -len(waiters[entry.unit.ref]), entry.unit.open_count, entry.unit.updated
+
+    ready = sorted((entry for entry in entries if entry.category == READY), key=priority)
     return [
-        each._replace(rank=rank, detail=_why_ready(each, waiting.get(each.unit.ref, [])))
-        for rank, each in enumerate(ready, 1)
+        entry._replace(rank=rank, detail=_why_ready(entry, waiters[entry.unit.ref]))
+        for rank, entry in enumerate(ready, 1)
     ]
 
 
