@@ -1,13 +1,13 @@
 """Read the config file."""
 
 import os
-import re
 from functools import cache
 from pathlib import Path
 
 from ghb_core.base import paths
 from ghb_core.base.errors import UsageError
-from ghb_core.config.schema import OVERRIDES, Config, overrides
+from ghb_core.config.parser import UnknownKeyError, located
+from ghb_core.config.schema import OVERRIDES, Config, overrides, places_of
 
 MAX_CONFIG_BYTES = 1_000_000
 
@@ -15,26 +15,34 @@ MAX_CONFIG_BYTES = 1_000_000
 @cache
 def load_config() -> Config:
     path = paths.config_file()
-    config = _read(path) if path.exists() or os.environ.get("GHB_CONFIG") else Config()
+    # The default file may be missing, but one that the user named may not.
+    config = _parse(path) if os.environ.get("GHB_CONFIG") or path.exists() else Config()
     vars(config).update(overrides(*OVERRIDES))
     return config
 
 
-def _read(path: Path) -> Config:
-    import yaml
+def _parse(path: Path) -> Config:
+    from ghb_core.config import document  # It imports yaml, which takes about 52 ms and is needless without a file.
 
+    root = document.compose(_read(path), path)
+    if root is None:
+        return Config()
     try:
-        if path.stat().st_size > MAX_CONFIG_BYTES:
-            raise UsageError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes; name ghb's config file instead")
+        return Config.parse(root)
+    except UnknownKeyError as error:
+        name = error.key.value
+        places = places_of(name)
+        if not places:
+            raise
+        raise located(error.key, f"unknown key '{name}' here; it belongs {', or '.join(places)}") from None
+
+
+def _read(path: Path) -> bytes:
+    try:
         with path.open("rb") as file:
-            root = yaml.compose(file, yaml.SafeLoader)
+            data = file.read(MAX_CONFIG_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read the config file {path}: {error.strerror}; check its path") from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "indent with spaces" if "\\t" in str(error.problem) else "check its indentation, brackets and quotes"
-        hint = "drop the @, or put the value in quotes" if re.search("'@'", str(error.problem)) else hint
-        raise UsageError(f"{path}, line {line}: {error.problem}; {hint}") from None
-    except yaml.YAMLError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    return Config.parse(root) if root else Config()
+    if len(data) > MAX_CONFIG_BYTES:
+        raise UsageError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes; name ghb's config file instead")
+    return data

@@ -8,7 +8,7 @@ from pathlib import Path
 from ghb_core.base import hosts, paths
 from ghb_core.base.errors import UsageError
 from ghb_core.config import parser as parse
-from ghb_core.config.parser import Node, Section, choice, list_of, setting
+from ghb_core.config.parser import Node, Section, choice, names_of, setting
 
 BUILT_IN_PROVIDERS = ("claude", "codex", "cursor")
 
@@ -22,19 +22,19 @@ class ProviderConfig(Section):
     effort = setting(parse.text, "")
     billing = setting(choice("subscription", "api"), "subscription")
     allow_overage = setting(parse.boolean, False)
-    reserve = setting(lambda node: float(parse.matching(node, r"(\d\d?) ?%", "a share such as 20%")[1]) / 100, 0.0)
+    reserve = setting(parse.share, 0.0)
 
 
 class SandboxConfig(Section):
     mode = setting(choice("bubblewrap", "none"), "bubblewrap")
-    read = setting(list_of(parse.path), [])
-    write = setting(list_of(parse.path), [])
+    read = setting(parse.path_list, [])
+    write = setting(parse.path_list, [])
 
 
 class RecommendConfig(Section):
     mode = setting(choice("github", "file"), "github")
     only_label = setting(parse.text, "")
-    default_adapter = setting(lambda node: parse.text(node).lower(), "claude")
+    default_adapter = setting(parse.lower_text, "claude")
     interval = setting(parse.duration, 900.0)
     epics_dir = setting(parse.text, "planning/epics")
     state_file = setting(parse.text, ".middle/state.md")
@@ -55,7 +55,7 @@ class TaskPrompts(Section):
 class NotificationsConfig(Section):
     bot = setting(parse.login, "")
     token_file: Path | None = setting(_token_file, None)
-    provider = setting(lambda node: parse.text(node).lower(), "claude")
+    provider = setting(parse.lower_text, "claude")
     workflow_prefix = setting(parse.text, "tend-")
     max_runs = setting(parse.positive, 20)
     max_runs_per_person = setting(parse.positive, 3)
@@ -69,10 +69,21 @@ def _variable(node: Node) -> str:
     return name
 
 
+def _lease_prefix(node: Node) -> str:
+    return parse.matching(node, r"refs(/[\w-]+){2,}", "a prefix such as refs/ghb/claims")[0]
+
+
+def _provider_name(node: Node) -> str:
+    """The name is also a label, so it may not be one of ghb's own."""
+    return parse.matching(node, r"(?!auto-ai$|ai-)[a-z0-9][\w.-]{0,49}", "a name that can be a new label")[0].lower()
+
+
 def _providers(node: Node) -> dict[str, ProviderConfig]:
     found = {}
     for key, value in parse.pairs(node):
-        name = parse.matching(key, r"(?!auto-ai$|ai-)[a-z0-9][\w.-]{0,49}", "a name that can be a new label")[0].lower()
+        name = _provider_name(key)
+        if name in ProviderConfig.names() and value.id != "mapping":
+            raise parse.located(key, f"'{name}' belongs under a provider's name, as in `claude: {{{name}: ...}}`")
         found[name] = ProviderConfig.parse(value)
         if name not in BUILT_IN_PROVIDERS and not found[name].command:
             raise parse.located(key, f"'{name}' is not claude, codex or cursor; correct it, or give it a `command`")
@@ -82,13 +93,10 @@ def _providers(node: Node) -> dict[str, ProviderConfig]:
 class RepoSettings(Section):
     """What a repository may override."""
 
-    trusted = setting(list_of(parse.login), [])
+    trusted = setting(names_of(parse.login), [])
     trust_writers = setting(parse.boolean, False)
     lease = setting(parse.duration, 900.0)
-    lease_prefix = setting(
-        lambda node: parse.matching(node, r"refs(/[\w-]+){2,}", "a prefix such as refs/ghb/claims")[0],
-        "refs/ghb/claims",
-    )
+    lease_prefix = setting(_lease_prefix, "refs/ghb/claims")
     reclaim = setting(parse.boolean, True)
     timeout = setting(parse.duration, 7200.0)
     stall = setting(parse.duration, 1200.0)
@@ -98,11 +106,11 @@ class RepoSettings(Section):
     setup = setting(parse.text, "")
     verify = setting(parse.text, "")
     verify_rounds = setting(parse.count, 2)
-    follow_up = setting(list_of(choice("ci", "reviews", "conflicts")), [])
+    follow_up = setting(names_of(choice("ci", "reviews", "conflicts")), [])
     follow_up_rounds = setting(parse.count, 3)
     hours: tuple[int, int] | None = setting(parse.hours, None)
     max_open_prs: int | None = setting(parse.positive, None)
-    env = setting(list_of(_variable), [])
+    env = setting(names_of(_variable), [])
     sandbox = setting(SandboxConfig.parse, SandboxConfig())
     recommend = setting(RecommendConfig.parse, RecommendConfig())
 
@@ -123,7 +131,7 @@ def _repo_entry(node: Node) -> RepoEntry:
 
 
 class Config(RepoSettings):
-    repos = setting(list_of(_repo_entry), [])
+    repos = setting(names_of(_repo_entry), [])
     token_file: Path | None = setting(_token_file, None)
     jobs = setting(parse.positive, 4)
     providers = setting(_providers, {})
@@ -133,13 +141,15 @@ class Config(RepoSettings):
     notifications = setting(NotificationsConfig.parse, NotificationsConfig())
 
     def for_repo(self, repo: str) -> "Config":
-        entry = next((each for each in self.repos if each.name.lower() == repo.lower()), None)
-        return self.overlaid(entry) if entry else self
+        for entry in self.repos:
+            if entry.name.lower() == repo.lower():
+                return self.overlaid(entry)
+        return self
 
     def provider(self, name: str) -> ProviderConfig:
-        merged = ProviderConfig()
-        vars(merged).update(vars(self.providers.get(name, merged)) | overrides("max_turns", "model", "effort"))
-        return merged
+        from_flags = ProviderConfig()
+        vars(from_flags).update(overrides("max_turns", "model", "effort"))
+        return self.providers.get(name, ProviderConfig()).overlaid(from_flags)
 
     def provider_names(self) -> list[str]:
         """The built-in providers, then the owner's own. Each name is also an opt-in label."""
@@ -155,12 +165,35 @@ class Config(RepoSettings):
 
     def repo_names(self, flags: list[str] | None = None) -> list[str]:
         """The repositories to scan, each once."""
-        try:
-            given = [hosts.repo_name(name) for name in flags or os.environ.get("GH_REPO", "").split()]
-        except ValueError as error:
-            raise UsageError(f"--repo or GH_REPO: {error}") from None
-        names = given or [entry.name for entry in self.repos] or [hosts.origin_repo(paths.config_file())]
+        typed = flags or os.environ.get("GH_REPO", "").split()
+        if typed:
+            try:
+                names = [hosts.repo_name(name) for name in typed]
+            except ValueError as error:
+                raise UsageError(f"--repo or GH_REPO: {error}") from None
+        elif self.repos:
+            names = [entry.name for entry in self.repos]
+        else:
+            names = [hosts.origin_repo(paths.config_file())]
         return list({name.lower(): name for name in names}.values())
+
+
+_PLACES: dict[type[Section], str] = {
+    Config: "at the top level",
+    RepoEntry: "in an entry of `repos`",
+    ProviderConfig: "under a provider's name in `providers`",
+    SandboxConfig: "under `sandbox`",
+    RecommendConfig: "under `recommend`",
+    NotificationsConfig: "under `notifications`",
+    TaskPrompts: "under `prompts` in `notifications`",
+}
+
+
+def places_of(key: str) -> list[str]:
+    """Where in the file a key may stand, in words."""
+    if key in BUILT_IN_PROVIDERS:
+        return ["under `providers`, at the top level"]
+    return [place for section, place in _PLACES.items() if key in section.names()]
 
 
 def _minutes(node: Node) -> float:
@@ -178,11 +211,17 @@ OVERRIDES: dict[str, tuple[parse.Parser[object], str]] = {
 
 
 def overrides(*keys: str) -> dict[str, object]:
+    """The values that the environment gives for these keys of OVERRIDES, by the name of their setting."""
     found = {}
     for key in keys:
-        if typed := os.environ.get(f"GHB_{key.upper()}"):
-            try:
-                found[key.removesuffix("_minutes")] = OVERRIDES[key][0](typed)
-            except ValueError as error:
-                raise UsageError(f"--{key.replace('_', '-')} or GHB_{key.upper()}: {error}") from None
+        variable = f"GHB_{key.upper()}"
+        if not os.environ.get(variable):
+            continue
+        parse_value, _ = OVERRIDES[key]
+        setting_name = key.removesuffix("_minutes")
+        try:
+            found[setting_name] = parse_value(os.environ[variable])
+        except ValueError as error:
+            flag = "--" + key.replace("_", "-")
+            raise UsageError(f"{flag} or {variable}: {error}") from None
     return found
