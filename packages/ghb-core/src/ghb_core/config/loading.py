@@ -22,7 +22,7 @@ def load_config() -> Config:
 
 
 def _parse(path: Path) -> Config:
-    from ghb_core.config import document  # It imports yaml, which takes about 52 ms and is needless without a file.
+    from ghb_core.config import document  # It imports yaml, which takes about 18 ms and is needless without a file.
 
     root = document.compose(_read(path), path)
     if root is None:
