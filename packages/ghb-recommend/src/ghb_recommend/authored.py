@@ -5,14 +5,18 @@ from typing import NamedTuple
 
 from ghb_core.model import markdown
 
-MAX_LINES, MAX_LINE = 400, 2000  # Enough to judge by, however much of a log was pasted in.
+# This much is enough to judge by, however long a log was pasted in.
+MAX_LINES = 400
+MAX_LINE_LENGTH = 2000
 
-_FENCE = r"(?ms)^ *(```|~~~)([^\n]*)\n(.*?)^ *\1"
+_FENCE = r"(?ms)^ *(```|~~~)[^\n]*\n(?P<code>.*?)^ *\1"
+_SENTENCE_END = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) (?=[^a-z])"
 _LINK = r"!\[[^\[\]]*\]\([^()]*\)|\[[^\[\]]*\]\([^()]*\)|https?://\S+|</?(?:img|a|details|summary|br|p|div)\b[^<>]*>"
 _BULLET = r"(?:(?:[-*+]|\d+[.)]) +)?(\[[ xX]\](?: +|$))?"
+# A heading with hashes, a bold line, or a label of up to four words with a colon.
 _HEADING = re.compile(
-    r"#{1,6} +(?P<a>[^:]*)(?::(?P<rest>.*))?|(?:\*\*|__)(?P<b>[^*_]+)(?:\*\*|__):?|"
-    r"[*_]{0,3}(?P<c>[^\W\d_][\w'’-]{0,30}(?: [\w'’-]{1,30}){0,3})[*_]{0,3}:[*_]{0,3}(?: (?P<value>.*))?"
+    r"#{1,6} +(?P<hashed>[^:]*)(?::(?P<rest>.*))?|(?:\*\*|__)(?P<bold>[^*_]+)(?:\*\*|__):?|"
+    r"[*_]{0,3}(?P<label>[^\W\d_][\w'’-]{0,30}(?: [\w'’-]{1,30}){0,3})[*_]{0,3}:[*_]{0,3}(?: (?P<value>.*))?"
 )
 _BARE_HEADING = re.compile(r"(?i)acceptance criteria|(steps|how) to reproduce|(expected|actual) (behaviou?r|results?)")
 _PLACEHOLDER = re.compile(
@@ -27,11 +31,11 @@ _PLACEHOLDER = re.compile(
     | ^\W*(please\ )?(describe|explain|tell|list|write|provide)\b[^`]*\b(you|your|what|them\ in)\b
     | ^\W*(please\ )?(describe|write|type|put|enter|attach|provide|list|add|paste|insert)\b[^`]*\bhere\b"""
 )
-_OWN_CHECKBOX = re.compile(
+_TEMPLATE_CHECKBOX = re.compile(
     r"""(?ix) ^\W*(i|i'\w+|i’\w+|my|yes|no|this\ (issue|is))\b | code\ of\ conduct | duplicate\ of | contributing
     | \b(searched|existing\ issues|latest\ (version|release))\b"""
 )
-_OWN_HEADING = re.compile(
+_TEMPLATE_HEADING = re.compile(
     r"(?i)prerequisite|preflight|before (you|submit)|confirm|\bterms|\b(type|kind|environment|platform|priority)\b"
 )
 
@@ -54,38 +58,67 @@ def words(prose: str) -> list[str]:
 
 
 def read(body: str) -> Authored:
-    code = []
+    without_blank_lines = "\n".join(line for line in body.split("\n") if line.strip())
+    visible = markdown.visible(without_blank_lines)
+    has_code = any(map(_holds_code, re.finditer(_FENCE, visible)))
+    prose = re.sub(_FENCE, _scenario_in, visible)
 
-    def unfenced(found: re.Match[str]) -> str:
-        if re.match(r"(?i)\s*(given|scenario|feature:)", found[3]):
-            return found[3]
-        code.append(bool(found[3].strip()) and not _PLACEHOLDER.search(found[3][:200].strip()))
-        return ""
-
-    heading, headings, sentences = "", [], []
-    filled = "\n".join(line for line in body.split("\n") if line.strip())
-    for raw in re.sub(_FENCE, unfenced, markdown.visible(filled)).split("\n")[:MAX_LINES]:
-        line = " ".join(re.sub(_LINK, " ", raw[:MAX_LINE]).split())
-        bullet = re.match(_BULLET, line)
-        assert bullet
-        line, is_checkbox, under = line[bullet.end() :], bool(bullet[1]), heading
-        if is_checkbox and (_OWN_CHECKBOX.search(line) or _OWN_HEADING.search(heading)):
+    section = ""  # The last heading that stood on a line of its own.
+    headings = []
+    sentences = []
+    for raw_line in prose.split("\n")[:MAX_LINES]:
+        line, is_checkbox = _without_markup(raw_line[:MAX_LINE_LENGTH])
+        if is_checkbox and (_TEMPLATE_CHECKBOX.search(line) or _TEMPLATE_HEADING.search(section)):
             continue
-        if not is_checkbox and (parts := _as_heading(line)):
-            under, line = parts
-            headings.append(under)
+        heading = section
+        heading_and_text = None if is_checkbox else _as_heading(line)
+        if heading_and_text:
+            heading, line = heading_and_text
+            headings.append(heading)
             if not line:
-                heading = under
-            elif len(words(line)) < 3 and not re.search("(?i)expect|actual|accept", under):
-                continue  # A form's field, such as "Points: 5".
-        if re.fullmatch(r"[*_][^*_]+[*_]", line) or _OWN_HEADING.fullmatch(under):
-            continue  # Templates put their hints and footers in italics.
-        sentences += [
-            Sentence(under, each, is_checkbox)
-            for each in re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) (?=[^a-z])", line)
-            if words(each) and not _PLACEHOLDER.search(each) and not ("e.g." in each and "you" in words(each))
-        ]
-    return Authored(sentences, headings, any(code))
+                section = heading
+            elif _is_form_field(heading, line):
+                continue
+        is_italic = re.fullmatch(r"[*_][^*_]+[*_]", line)  # Templates put their hints and footers in italics.
+        if not is_italic and not _TEMPLATE_HEADING.fullmatch(heading):
+            sentences += [Sentence(heading, text, is_checkbox) for text in _own_sentences(line)]
+    return Authored(sentences, headings, has_code)
+
+
+def _scenario_in(fence: re.Match[str]) -> str:
+    """A fenced given-when-then scenario counts as prose. For anything else, this is empty."""
+    is_scenario = re.match(r"(?i)\s*(given|scenario|feature:)", fence["code"])
+    return fence["code"] if is_scenario else ""
+
+
+def _holds_code(fence: re.Match[str]) -> bool:
+    code = fence["code"]
+    if not code.strip() or _scenario_in(fence):
+        return False
+    return not _PLACEHOLDER.search(code[:200].strip())
+
+
+def _without_markup(raw_line: str) -> tuple[str, bool]:
+    """The line without its links and its bullet, and whether it had a checkbox."""
+    line = " ".join(re.sub(_LINK, " ", raw_line).split())
+    bullet = re.match(_BULLET, line)
+    assert bullet  # The pattern also matches nothing at all.
+    return line[bullet.end() :], bool(bullet[1])
+
+
+def _is_form_field(label: str, value: str) -> bool:
+    """Whether the line is like "Points: 5"."""
+    return len(words(value)) < 3 and not re.search("(?i)expect|actual|accept", label)
+
+
+def _own_sentences(line: str) -> list[str]:
+    """The line's sentences, without a template's placeholders and examples."""
+    found = []
+    for sentence in re.split(_SENTENCE_END, line):
+        is_example = "e.g." in sentence and "you" in words(sentence)
+        if words(sentence) and not is_example and not _PLACEHOLDER.search(sentence):
+            found.append(sentence)
+    return found
 
 
 def _as_heading(line: str) -> tuple[str, str] | None:
@@ -95,4 +128,6 @@ def _as_heading(line: str) -> tuple[str, str] | None:
     found = _HEADING.fullmatch(line)
     if not found:
         return None
-    return (found["a"] or found["b"] or found["c"] or "").strip("*_: "), (found["rest"] or found["value"] or "").strip()
+    heading = found["hashed"] or found["bold"] or found["label"] or ""
+    text = found["rest"] or found["value"] or ""
+    return heading.strip("*_: "), text.strip()

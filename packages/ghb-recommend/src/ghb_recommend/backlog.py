@@ -12,10 +12,10 @@ from .model import Unit, counted, listed
 MAX_ROUNDS = 12  # Sub-issues nest 8 deep. A blocker further away than this counts as unreadable.
 
 
-def read(trust: Trust, about: Json, items: list[Json], state_number: int | None) -> tuple[list[Unit], list[str]]:
+def read(trust: Trust, overview: Json, items: list[Json], state_number: int | None) -> tuple[list[Unit], list[str]]:
     """The units, and notes on what they leave out."""
     only_label = trust.config.recommend.only_label
-    graph = Graph([about["nameWithOwner"], trust.repo], items)
+    graph = Graph([overview["nameWithOwner"], trust.repo], items)
     details = Details(
         trust.github,
         has_sub_issues=any("sub_issues_summary" in item for item in items),
@@ -34,7 +34,7 @@ def read(trust: Trust, about: Json, items: list[Json], state_number: int | None)
             break
     complexity.remember()
     # Check the author only of a pull request for an open issue, because the check may take a request.
-    pulls = [pull for pull in about["pulls"] if units.targets(graph, pull) and trust.accepts(pull["author"])]
+    pulls = [pull for pull in overview["pulls"] if units.targets(graph, pull) and trust.accepts(pull["author"])]
     found = units.units(graph, units.tops(graph, state_number, only_label), pulls, _bots(trust, items))
     notes = []
     if strays := units.strays(graph):

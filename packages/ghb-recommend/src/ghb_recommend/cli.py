@@ -35,23 +35,28 @@ def _number(typed: str) -> int:
 def recommend(args: argparse.Namespace) -> int:
     settings = load_config()
     repos = {repo: settings.for_repo(repo) for repo in settings.repo_names(args.repo)}
-    _check(args, list(repos.values()))
+    _check_options(args, list(repos.values()))
     given = context.read(args.context) if args.context else context.Context({})
-    worst = 0
-    for repo, own in repos.items():
-        lock = paths.RECOMMEND_LOCKS.of(repo)
+    exit_code = 0
+    for repo, config in repos.items():
         try:
-            # Runs that overlap on this host take turns, so that a change is reported once.
-            with nullcontext() if args.dry_run or args.body else files.locked(lock):
-                run = Run(own, repo, args, given)
-                worst = max(worst, run.init() if args.init else run.rank())
+            exit_code = max(exit_code, _recommend_one(config, repo, args, given))
         except GhbError as error:
             log.warn(str(error))
-            worst = max(worst, error.exit_code)
-    return worst
+            exit_code = max(exit_code, error.exit_code)
+    return exit_code
 
 
-def _check(args: argparse.Namespace, repos: list[Config]) -> None:
+def _recommend_one(config: Config, repo: str, args: argparse.Namespace, given: context.Context) -> int:
+    """Runs that write take turns on this host, so that a change is reported once."""
+    lock_file = paths.RECOMMEND_LOCKS.of(repo)
+    is_read_only = args.dry_run or args.body
+    with nullcontext() if is_read_only else files.locked(lock_file):
+        run = Run(config, repo, args, given)
+        return run.init() if args.init else run.rank()
+
+
+def _check_options(args: argparse.Namespace, repos: list[Config]) -> None:
     state_files = [each.recommend.state_file for each in repos if each.recommend.mode == "file"]
     if len(repos) > 1 and (args.state_issue or args.context or args.body):
         raise UsageError("--state-issue, --context and --body are about one repository; choose it with --repo")

@@ -24,7 +24,7 @@ class ComplexityPauses:
         self.trust = trust
         self.paused_refs: set[str] = set()
         self._candidates = {
-            issue.ref: issue for issue in issues if issue.listed["comments"] and "approved" not in labels_of(issue)
+            issue.ref: issue for issue in issues if issue.rest_entry["comments"] and "approved" not in labels_of(issue)
         }
         self._quiet_file = paths.BACKLOGS.of(trust.repo, ".quiet.json")
         self._stored_quiet = files.read_json(self._quiet_file)
@@ -36,7 +36,7 @@ class ComplexityPauses:
 
     def questions(self) -> list[Ask]:
         unknown = [issue for ref, issue in self._candidates.items() if ref not in self._quiet]
-        return [Ask(COMMENTS, issue.ref, issue.id, min(issue.listed["comments"], 100)) for issue in unknown]
+        return [Ask(COMMENTS, issue.ref, issue.id, min(issue.rest_entry["comments"], 100)) for issue in unknown]
 
     def learn(self, ask: Ask, answer: Json | None) -> None:
         if not answer:  # It was deleted meanwhile.
@@ -46,14 +46,14 @@ class ComplexityPauses:
         total = answer["comments"]["totalCount"]
         # Read the older comments too if all of the latest may be strangers', who could otherwise bury a pause.
         if total > len(comments) and not any(map(self._is_surely_trusted, comments)):
-            number = issue.listed["number"]
+            number = issue.rest_entry["number"]
             whole = queries.read_many(self.trust.github, self.trust.repo, [number], whole=True)
             comments = whole.get(number, {}).get("comments", comments)
         if any(map(_says_pause, comments)):
             last_trusted = next((each for each in reversed(comments) if self.trust.role(each)), None)
             if last_trusted and _says_pause(last_trusted):
                 self.paused_refs.add(issue.ref)
-        elif total >= issue.listed["comments"]:  # With fewer, this read lags behind the list and may miss a pause.
+        elif total >= issue.rest_entry["comments"]:  # With fewer, this read lags behind the list and may miss a pause.
             self._quiet[issue.ref] = _version(issue)
 
     def _is_surely_trusted(self, comment: Json) -> bool:
@@ -70,7 +70,7 @@ class ComplexityPauses:
 
 def _version(issue: Issue) -> list[object]:
     """A value that changes whenever the issue's comments do."""
-    return [issue.listed["updated_at"], issue.listed["comments"]]
+    return [issue.rest_entry["updated_at"], issue.rest_entry["comments"]]
 
 
 def _says_pause(comment: Json) -> bool:

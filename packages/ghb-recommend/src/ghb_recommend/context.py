@@ -14,6 +14,8 @@ from .body import NAME, PROGRESS
 from .model import Flight
 
 MAX_BYTES = 1_000_000
+
+# Each form is a pattern, and the words for it in an error message.
 _FIELD = (r"(?:(?!<!--| · |\]).)+", "one line of text without ` · `, `]` or `<!--`")
 _ADAPTER = (NAME, "an adapter's name")
 _LIMIT = (r"AVAILABLE|UNKNOWN|RATE LIMITED(?:(?!<!--).)*", "AVAILABLE, UNKNOWN or RATE LIMITED until TIME")
@@ -49,22 +51,26 @@ def _parse(given: Any) -> Context:
     keys = ("rate_limits", "in_flight", "slots", "config")
     if top and top.keys().isdisjoint(keys):
         raise ValueError(f"it has none of the keys {', '.join(keys)}")
-    limits = {
-        _string(name, "a name in rate_limits", *_ADAPTER): _string(
-            value, f"rate_limits.{name}", *(_QUOTA if name == "github" else _LIMIT)
-        )
-        for name, value in _object(top.get("rate_limits", {}), "rate_limits").items()
-    }
+    limits = _limits(_object(top.get("rate_limits", {}), "rate_limits"))
     flights = top.get("in_flight")
     if not isinstance(flights, list | None):
         raise ValueError("in_flight must be a list")
     default = _object(top.get("config", {}), "config").get("default_adapter")
-    return Context(
-        limits,
-        None if flights is None else [_flight(each, f"in_flight[{at}]") for at, each in enumerate(flights)],
-        _slots(_object(top["slots"], "slots")) if "slots" in top else None,
-        None if default is None else _string(default, "config.default_adapter", *_ADAPTER),
-    )
+    if flights is not None:
+        flights = [_flight(each, f"in_flight[{index}]") for index, each in enumerate(flights)]
+    slots = _slots(_object(top["slots"], "slots")) if "slots" in top else None
+    if default is not None:
+        default = _string(default, "config.default_adapter", *_ADAPTER)
+    return Context(limits, flights, slots, default)
+
+
+def _limits(given: Json) -> dict[str, str]:
+    limits = {}
+    for name, value in given.items():
+        checked_name = _string(name, "a name in rate_limits", *_ADAPTER)
+        form = _QUOTA if name == "github" else _LIMIT
+        limits[checked_name] = _string(value, f"rate_limits.{name}", *form)
+    return limits
 
 
 def _object(value: Any, where: str) -> Json:
@@ -75,7 +81,8 @@ def _object(value: Any, where: str) -> Json:
 
 def _string(value: Any, where: str, pattern: str, expected: str) -> str:
     found = str(value).strip() if type(value) in (str, int) else ""
-    if not (len(found) <= 200 and re.fullmatch(pattern, found) and not re.search(r"[\x00-\x1f\u2028\u2029]", found)):
+    has_control_character = re.search(r"[\x00-\x1f\u2028\u2029]", found)
+    if len(found) > 200 or has_control_character or not re.fullmatch(pattern, found):
         raise ValueError(f"{where} must be {expected}, not {text.one_line(json.dumps(value), 60)}")
     return markdown.defused(found, spare_code=False)
 

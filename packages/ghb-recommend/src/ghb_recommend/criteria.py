@@ -6,16 +6,17 @@ Stated criteria settle it. Otherwise the sentences that name something checkable
 import re
 
 from . import authored
-from .authored import Sentence, words
+from .authored import Authored, Sentence, words
 
 STATED, IMPLIED, AMBIGUOUS, MISSING = "stated", "implied", "ambiguous", "missing"
+CHECKABLE, NEUTRAL, WISHFUL = 1, 0, -1  # The weight of a sentence.
 
 _CRITERIA_HEADING = re.compile(
     r"(?i)accept[ae]|crit[eéè]ri|akzeptanz|definition of done|done when|验收|完了条件|requirements$|^(ac|dod)$"
 )
 _EXPECTED_HEADING = re.compile(r"(?i)expect|wanted|desired")
 _DEFECT_HEADING = re.compile(r"(?i)reproduc|replicat|actual|(current|observed) (behavio|result)|what happen")
-_MOTIVE_HEADING = re.compile(r"(?i)use case|motivation|why|benefit|so that")  # Hopes are in their place here.
+_MOTIVE_HEADING = re.compile(r"(?i)use case|motivation|why|benefit|so that")  # A wish under it is not counted.
 _SCENARIO = re.compile(r"(?is)\bgiven\b.{3,300}?\bwhen\b.{3,300}?\bthen\b")
 _WISH = re.compile(
     r"""(?ix)\b( better | improv\w+ | enhanc\w+ | nice(r|ly)? | prett(y|ier) | beautiful | ugly | great | good
@@ -52,50 +53,84 @@ _FILLER = {"the", "a", "an", "to", "of", "for", "in", "on", "and", "is", "this",
 
 def judge(title: str, body: str) -> str:
     written = authored.read(body)
-    sentences = written.sentences
-    beyond_title = {word for each in sentences for word in words(each.text)} - set(words(title)) - _FILLER
-    has_literal = written.has_code or any(_LITERAL.search(each.text) and each.text not in title for each in sentences)
-    if _states_criteria(sentences):
+    if _states_criteria(written.sentences):
         return STATED
-    if _lists_results(sentences):
+    if _lists_results(written.sentences):
         return IMPLIED
-    if len(beyond_title) < 3 and not has_literal:
+    if _only_repeats_title(title, written):
         return MISSING
-    weights = [_weight(each.text) for each in sentences if not _MOTIVE_HEADING.match(each.heading)]
-    shows_defect = _mostly_plain([each.text for each in sentences if _DEFECT_HEADING.search(each.heading)])
-    weights += [1] * (written.has_code + shows_defect)
-    if 1 in weights and sum(weights) + _weight(title) > 0:
+    weights = _weights(written)
+    if CHECKABLE in weights and sum(weights) + _weight(title) > 0:
         return IMPLIED
-    left_blank = any(map(_CRITERIA_HEADING.search, written.headings)) and not any(
-        _CRITERIA_HEADING.search(each.heading) for each in sentences
-    )
-    return MISSING if left_blank and not any(weights) else AMBIGUOUS
+    if _left_criteria_blank(written) and all(weight == NEUTRAL for weight in weights):
+        return MISSING
+    return AMBIGUOUS
+
+
+def _under(heading: re.Pattern[str], sentences: list[Sentence]) -> list[str]:
+    return [each.text for each in sentences if heading.search(each.heading)]
 
 
 def _states_criteria(sentences: list[Sentence]) -> bool:
-    stated = [each.text for each in sentences if _CRITERIA_HEADING.search(each.heading)]
-    return _mostly_plain(stated) or bool(_SCENARIO.search(" ".join(each.text for each in sentences)))
+    """Whether there is a section of criteria, or a given-when-then scenario."""
+    whole_text = " ".join(each.text for each in sentences)
+    return _mostly_concrete(_under(_CRITERIA_HEADING, sentences)) or bool(_SCENARIO.search(whole_text))
 
 
 def _lists_results(sentences: list[Sentence]) -> bool:
-    """A checklist, or a section on what is expected."""
-    return _mostly_plain([each.text for each in sentences if each.is_checkbox]) or _mostly_plain(
-        [each.text for each in sentences if _EXPECTED_HEADING.search(each.heading)]
-    )
+    """Whether there is a checklist, or a section on what is expected."""
+    checklist = [each.text for each in sentences if each.is_checkbox]
+    return _mostly_concrete(checklist) or _mostly_concrete(_under(_EXPECTED_HEADING, sentences))
 
 
-def _mostly_plain(items: list[str]) -> bool:
-    wishes = sum(_weight(each) < 0 for each in items)
-    return sum(_weight(each) >= 0 and len(each.split()) + len(words(each)) > 3 for each in items) > wishes
+def _only_repeats_title(title: str, written: Authored) -> bool:
+    texts = [each.text for each in written.sentences]
+    new_words = {word for text in texts for word in words(text)} - set(words(title)) - _FILLER
+    has_new_literal = any(_LITERAL.search(text) and text not in title for text in texts)
+    return len(new_words) < 3 and not has_new_literal and not written.has_code
+
+
+def _left_criteria_blank(written: Authored) -> bool:
+    has_heading = any(map(_CRITERIA_HEADING.search, written.headings))
+    return has_heading and not _under(_CRITERIA_HEADING, written.sentences)
+
+
+def _weights(written: Authored) -> list[int]:
+    """The weight of each sentence. Code and an account of a defect each count as one more that is checkable."""
+    weights = [_weight(each.text) for each in written.sentences if not _MOTIVE_HEADING.match(each.heading)]
+    if written.has_code:
+        weights.append(CHECKABLE)
+    if _mostly_concrete(_under(_DEFECT_HEADING, written.sentences)):
+        weights.append(CHECKABLE)
+    return weights
+
+
+def _mostly_concrete(texts: list[str]) -> bool:
+    """Whether the sentences that say something outnumber the wishes."""
+    others = [text for text in texts if _weight(text) != WISHFUL]
+    wish_count = len(texts) - len(others)
+    return sum(map(_is_long_enough, others)) > wish_count
+
+
+def _is_long_enough(sentence: str) -> bool:
+    """About two words are enough. They are counted in both ways, to allow for numbers and scripts without spaces."""
+    return len(sentence.split()) + len(words(sentence)) > 3
 
 
 def _weight(sentence: str) -> int:
-    """1 for something checkable, -1 for a wish, else 0."""
-    literal = bool(_LITERAL.search(sentence))
-    if _WISH.search(re.sub(r'`[^`]*`|"[^"]*"', "", sentence)):
-        return int(bool(_DEMAND.search(sentence))) if literal else -1
+    has_literal = bool(_LITERAL.search(sentence))
+    unquoted = re.sub(r'`[^`]*`|"[^"]*"', "", sentence)
+    if _WISH.search(unquoted):
+        if not has_literal:
+            return WISHFUL
+        return CHECKABLE if _DEMAND.search(sentence) else NEUTRAL
     if re.match(r"(?i)see\b", sentence):  # It only points elsewhere.
-        return 0
-    if sentence.endswith("?") and not _LITERAL.search(re.sub(r"\d", "", sentence)):
-        return -1 if re.match(r"(?i)(how|what|which|is|are|should)\b", sentence) else 0  # Not "Can we add ...?"
-    return int(literal or bool(_RESULT.search(sentence) or _INSTRUCTION.search(sentence)))
+        return NEUTRAL
+    without_digits = re.sub(r"\d", "", sentence)
+    if sentence.endswith("?") and not _LITERAL.search(without_digits):
+        # "How should this work?" is an open question, whereas "Can we add a flag?" is a request.
+        is_open_question = re.match(r"(?i)(how|what|which|is|are|should)\b", sentence)
+        return WISHFUL if is_open_question else NEUTRAL
+    if has_literal or _RESULT.search(sentence) or _INSTRUCTION.search(sentence):
+        return CHECKABLE
+    return NEUTRAL

@@ -11,8 +11,12 @@ from ghb_core.github.client import GitHub, RefusedError
 from ghb_core.github.connections import ACTOR
 
 CHILDREN, BLOCKERS, COMMENTS, LOOKUP = "children", "blockers", "comments", "lookup"
-# GitHub gives a query 10 s, and all of a minute's queries 90 s of its CPU.
-MAX_ASKS, MAX_NODES, SMALLEST_BATCH, AT_ONCE = 200, 1500, 50, 4
+
+# These bound a batch. GitHub gives one query 10 s, and all of a minute's queries 90 s of its CPU.
+MAX_ASKS = 200
+MAX_NODES = 1500
+SMALLEST_BATCH = 50  # A failed query for so few nodes did not fail over its size.
+AT_ONCE = 4
 
 _NAME = "number repository {nameWithOwner}"
 _COMMENT = f"body isMinimized lastEditedAt author {ACTOR} editor {ACTOR}"
@@ -36,40 +40,48 @@ class Details:
     def __init__(self, github: GitHub, *, has_sub_issues: bool, has_dependencies: bool) -> None:
         self.github = github
         self.brief = f"id {_NAME} title body closed"
-        self.brief += f" parent {{{_NAME}}} subIssuesSummary {{total completed}}" * has_sub_issues
-        self.brief += " issueDependenciesSummary {blockedBy}" * has_dependencies
+        if has_sub_issues:
+            self.brief += f" parent {{{_NAME}}} subIssuesSummary {{total completed}}"
+        if has_dependencies:
+            self.brief += " issueDependenciesSummary {blockedBy}"
 
     def answers(self, asks: list[Ask]) -> list[tuple[Ask, Json | None]]:
-        """None for what the token cannot see."""
+        """Pair each question with its answer, which is None for what the token cannot see."""
         with ThreadPoolExecutor(AT_ONCE) as pool:
-            return [answer for batch in pool.map(self._halving, _batches(asks)) for answer in batch]
+            return [answer for batch in pool.map(self._send_or_split, _batches(asks)) for answer in batch]
 
-    def _halving(self, asks: list[Ask]) -> list[tuple[Ask, Json | None]]:
+    def _send_or_split(self, asks: list[Ask]) -> list[tuple[Ask, Json | None]]:
+        """Send a batch, and split it in two if it is too big for GitHub."""
         try:
             return self._send(asks)
         except (UnavailableError, RefusedError) as error:
             too_big = isinstance(error, UnavailableError) or "resource limit" in str(error).lower()
             if not too_big or len(asks) == 1 or sum(ask.nodes for ask in asks) <= SMALLEST_BATCH:
                 raise
-            return self._halving(asks[: len(asks) // 2]) + self._halving(asks[len(asks) // 2 :])
+            middle = len(asks) // 2
+            return self._send_or_split(asks[:middle]) + self._send_or_split(asks[middle:])
 
     def _send(self, asks: list[Ask]) -> list[tuple[Ask, Json | None]]:
-        groups, fields = {}, []
+        groups: dict[str, list[Ask]] = {}
+        fields = []
         for kind, selection in _FIELDS.items():
             chosen = [ask for ask in asks if ask.kind == kind]
             for start in range(0, len(chosen), 100):
-                group = groups[f"{kind}{start}"] = chosen[start : start + 100]
-                ids = json.dumps([ask.subject for ask in group])
-                fields.append(f"{kind}{start}: nodes(ids: {ids}) {{... on Issue {{{selection}}}}}")
+                alias = f"{kind}{start}"
+                groups[alias] = chosen[start : start + 100]
+                ids = json.dumps([ask.subject for ask in groups[alias]])
+                fields.append(f"{alias}: nodes(ids: {ids}) {{... on Issue {{{selection}}}}}")
         lookups = {f"{LOOKUP}{index}": ask for index, ask in enumerate(asks) if ask.kind == LOOKUP}
         fields += [f"{alias}: {_lookup(ask.subject)}" for alias, ask in lookups.items()]
         query = f"query {{{' '.join(fields)}}}"
-        data = self._readable(query + f" fragment Brief on Issue {{{self.brief}}}" * ("...Brief" in query))
+        if "...Brief" in query:  # GraphQL refuses a fragment that is not used.
+            query += f" fragment Brief on Issue {{{self.brief}}}"
+        data = self._query_visible(query)
         found = [(ask, node) for alias, group in groups.items() for ask, node in zip(group, data[alias], strict=True)]
         return found + [(ask, (data[alias] or {}).get("item")) for alias, ask in lookups.items()]
 
-    def _readable(self, query: str) -> Json:
-        """A link into a repository that is closed to the token is unreadable; it must not fail the whole run."""
+    def _query_visible(self, query: str) -> Json:
+        """Return what the token can see. A link into a repository that is closed to it must not fail the run."""
         try:
             return self.github.graphql(query)
         except RefusedError as error:
@@ -84,8 +96,8 @@ def _is_hidden(error: Json) -> bool:
     return error.get("type") == "NOT_FOUND" or (error.get("type") == "FORBIDDEN" and is_link)
 
 
-def _lookup(name: str) -> str:
-    repo, _, number = name.partition("#")
+def _lookup(full_name: str) -> str:
+    repo, _, number = full_name.partition("#")
     owner, name = map(json.dumps, repo.split("/"))
     item = f"issueOrPullRequest(number: {number}) {{...Brief ... on PullRequest {{{_NAME} title closed}}}}"
     return f"repository(owner: {owner}, name: {name}) {{item: {item}}}"

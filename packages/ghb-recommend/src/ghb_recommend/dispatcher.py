@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from datetime import datetime
+from typing import NamedTuple
 
 from ghb_core import Json
 from ghb_core.agents import pauses, providers
@@ -16,58 +17,109 @@ from .context import Context
 from .model import Flight, View
 from .quota import until
 
+_SUMS = ("total", "global")  # The last two lines of the slots, which name no adapter.
 
-def view(config: Config, repo: str, about: Json, leases: dict[int, lease.Lease], given: Context, quota: str) -> View:
-    now, own = clock.now(), config.provider_names()
+
+class _LiveLease(NamedTuple):
+    number: int
+    commit: str
+    terms: lease.Terms
+    why: str  # Why it keeps others from the issue.
+
+
+def view(config: Config, repo: str, overview: Json, leases: dict[int, lease.Lease], given: Context, quota: str) -> View:
+    now = clock.now()
+    own_names = config.provider_names()
+    given_names = [name for name in (*given.limits, *(given.slots or ())) if name not in ("github", *_SUMS)]
+    known = _unique([*own_names, *given_names, *filter(None, [given.default])])
     default = given.default or config.recommend.default_adapter
-    named = [name for name in (*given.limits, *(given.slots or ())) if name not in ("github", "total", "global")]
-    known = list(dict.fromkeys([*own, *named, *filter(None, [given.default])]))
     if default not in known:
         raise UsageError(f"recommend.default_adapter is '{default}'; use one of {', '.join(known)}")
-    here = [name for name in own if providers.get(config, name).program()]
-    # A host that only ranks has no agent to go by.
-    usable = here or ["claude", "codex", *config.providers]
-    adapters = list(dict.fromkeys([default, *named, *(name for name in usable if not named or name in own[:2])]))
-    limits = dict.fromkeys(here, "AVAILABLE") | {"github": quota}
+
+    installed = [name for name in own_names if providers.get(config, name).program()]
+    # A host that only ranks has no agent installed, so assume the usual ones.
+    usable = installed or ["claude", "codex", *config.providers]
+    if given_names:  # Another dispatcher is assumed to have only what it names, and claude and codex.
+        usable = [name for name in usable if name in ("claude", "codex")]
+    adapters = _unique([default, *given_names, *usable])
+
+    limits = dict.fromkeys(installed, "AVAILABLE") | {"github": quota} | _paused(config, now) | given.limits
+    live = _live_leases(config, repo, leases)
+    slots = _slots(config, repo, adapters, live, given.slots)
+    flights = [_flight(each, overview, now) for each in live]
+    return View(default, adapters, known, limits, slots, flights, given.flights)
+
+
+def _unique(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def _paused(config: Config, now: datetime) -> dict[str, str]:
+    """The rate-limit line of each provider that is paused."""
+    lines = {}
     for name, pause in pauses.active(config).items():
-        limits[name] = f"RATE LIMITED until {pause['until']} (in {until(datetime.fromisoformat(pause['until']), now)})"
-    live = {key: (each, why) for key, each in leases.items() if (why := lease.obstacle(config, repo, key, each))}
-    held = [each.terms for each, _ in live.values() if each.terms.state == lease.HELD]
+        end = pause["until"]
+        lines[name] = f"RATE LIMITED until {end} (in {until(datetime.fromisoformat(end), now)})"
+    return lines
+
+
+def _live_leases(config: Config, repo: str, leases: dict[int, lease.Lease]) -> list[_LiveLease]:
+    live = []
+    for number, found in leases.items():
+        if why := lease.obstacle(config, repo, number, found):
+            live.append(_LiveLease(number, found.commit, found.terms, why))
+    return live
+
+
+def _slots(
+    config: Config, repo: str, adapters: list[str], live: list[_LiveLease], given: dict[str, str] | None
+) -> dict[str, str]:
+    """USED/MAX on this host: for each adapter, then for this repository in total, then for all repositories."""
+    held = [each.terms for each in live if each.terms.state == lease.HELD]
     used = Counter(terms.provider for terms in held if terms.host == lease.host_id())
-    slots = {name: f"{used[name]}/{_jobs(config, name)}" for name in own if name in adapters or used[name]}
-    totals = {"total": f"{used.total()}/{config.jobs}", "global": f"{used.total() + _elsewhere(repo)}/{config.jobs}"}
-    if given.slots is not None:
-        slots = {name: usage for name, usage in given.slots.items() if name not in totals}
-        totals = {name: given.slots.get(name, usage) for name, usage in totals.items()}
-    flights = [_flight(key, each, why, about, now) for key, (each, why) in live.items()]
-    return View(default, adapters, known, limits | given.limits, slots | totals, flights, given.flights)
+    sums = {
+        "total": f"{used.total()}/{config.jobs}",
+        "global": f"{used.total() + _runs_in_other_repos(repo)}/{config.jobs}",
+    }
+    if given is not None:
+        given_adapters = {name: usage for name, usage in given.items() if name not in _SUMS}
+        return given_adapters | {name: given.get(name, usage) for name, usage in sums.items()}
+    shown = [name for name in config.provider_names() if name in adapters or used[name]]
+    return {name: f"{used[name]}/{_jobs(config, name)}" for name in shown} | sums
 
 
-def with_slots_for(seen: View, config: Config, names: set[str]) -> View:
-    """An adapter that a label pins needs its line too, even if only another host has it."""
-    missing = sorted(names.intersection(config.provider_names()) - seen.slots.keys())
-    *adapters, total, overall = seen.slots.items()
-    return seen._replace(
-        slots=dict([*adapters, *((name, f"0/{_jobs(config, name)}") for name in missing), total, overall])
-    )
+def with_slots_for(current: View, config: Config, names: set[str]) -> View:
+    """Add a line of slots for each named provider that lacks one. A label may pin one that only another host has."""
+    slots = {name: usage for name, usage in current.slots.items() if name not in _SUMS}
+    for name in sorted(names.intersection(config.provider_names())):
+        slots.setdefault(name, f"0/{_jobs(config, name)}")
+    return current._replace(slots=slots | {name: current.slots[name] for name in _SUMS})
 
 
 def _jobs(config: Config, name: str) -> int:
     return min(config.jobs, config.provider(name).jobs or providers.kind_of(name).default_jobs or config.jobs)
 
 
-def _elsewhere(repo: str) -> int:
-    """This host's runs in other repositories. Probing the slots themselves could take one from a starting tick."""
-    own = lease.local_file(repo, 0, "json").parent
-    claims = (path for path in own.parents[2].glob("*/*/*/*.json") if path.parent != own)
+def _runs_in_other_repos(repo: str) -> int:
+    """Count this host's runs by their claim files. Probing the slots could take one from a tick that is starting."""
+    own_directory = lease.local_file(repo, 0, "json").parent
+    claims = (path for path in own_directory.parents[2].glob("*/*/*/*.json") if path.parent != own_directory)
     held = (path for path in claims if files.read_json(path).get("commit"))
     return sum(files.is_locked(path.with_suffix(".holder")) for path in held)
 
 
-def _flight(key: int, found: lease.Lease, why: str, about: Json, now: datetime) -> Flight:
-    """A renewal is a new commit, so the commit's date is the last heartbeat."""
-    targets = (each["target"] for each in (about["refs"] or {"nodes": []})["nodes"] if each)
-    date = next((each.get("committedDate") for each in targets if each and each["oid"] == found.commit), None)
-    age = max(0.0, (now - datetime.fromisoformat(date)).total_seconds()) if date else None
-    adapter = found.terms.provider if re.fullmatch(NAME, found.terms.provider) else ""
-    return Flight(f"#{key}", adapter, why, heartbeat="unknown" if age is None else f"{times.spoken(age)} ago")
+def _flight(live: _LiveLease, overview: Json, now: datetime) -> Flight:
+    provider = live.terms.provider
+    adapter = provider if re.fullmatch(NAME, provider) else ""
+    return Flight(f"#{live.number}", adapter, live.why, heartbeat=_heartbeat(live.commit, overview, now))
+
+
+def _heartbeat(commit: str, overview: Json, now: datetime) -> str:
+    """How long ago a lease was renewed. Each renewal is a new commit, so that is the commit's age."""
+    refs = overview["refs"]["nodes"] if overview["refs"] else []
+    targets = [ref["target"] for ref in refs if ref and ref["target"]]
+    date = next((target.get("committedDate") for target in targets if target["oid"] == commit), None)
+    if not date:
+        return "unknown"
+    age = now - datetime.fromisoformat(date)
+    return f"{times.spoken(max(0.0, age.total_seconds()))} ago"

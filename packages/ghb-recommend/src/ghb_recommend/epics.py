@@ -9,6 +9,7 @@ from ghb_core.base import log, times
 from ghb_core.base.errors import UsageError
 from ghb_core.github.trust import Trust
 from ghb_core.model import labels
+from ghb_core.model.family import outside_blockers
 
 from . import epic_file
 from .cycles import cycles
@@ -19,41 +20,41 @@ from .model import Blocker, Pull, Unit
 def read(trust: Trust, pulls: list[Json]) -> list[Unit]:
     """A broken file is a unit with a `problem`."""
     settings = trust.config.recommend
-    directory, state_file = Path(settings.epics_dir).expanduser(), Path(settings.state_file).expanduser().resolve()
-    if not directory.is_dir():
-        raise UsageError(f"there is no directory {directory.absolute()}; run this in the clone, or set `epics_dir`")
-    epics, broken = {}, []
-    for path in sorted(directory.iterdir()):
-        is_epic = path.suffix.lower() == ".md" and path.stem.lower() != "readme" and not path.name.startswith(".")
-        if is_epic and path.resolve() != state_file:
-            try:
-                epics[path] = epic_file.parse(path)
-            except UsageError as error:
-                log.warn(str(error))
-                broken.append(Unit(f"#{path.stem}", path.stem, open_count=0, problem=str(error)))
+    epics, broken = _parse_all(Path(settings.epics_dir).expanduser(), Path(settings.state_file).expanduser().resolve())
     by_slug = {epic.meta.slug: epic for epic in epics.values()}
-    found = [
+    units = [
         _unit(path, epic, by_slug, _pulls(epic, pulls, trust)) for path, epic in epics.items() if not epic.meta.closed
     ]
-    looped = cycles({unit.ref: [each.ref for each in unit.blockers] for unit in found})
-    return [
-        unit._replace(cycle=looped.get(unit.ref, ()))
-        for unit in found
-        if not settings.only_label or settings.only_label.lower() in unit.labels
-    ] + broken
+    cycle_of = cycles({unit.ref: [each.ref for each in unit.blockers] for unit in units})
+    if settings.only_label:
+        units = [unit for unit in units if settings.only_label.lower() in unit.labels]
+    return [unit._replace(cycle=cycle_of.get(unit.ref, ())) for unit in units] + broken
+
+
+def _parse_all(directory: Path, state_file: Path) -> tuple[dict[Path, Epic], list[Unit]]:
+    """The Epics that can be read, and a unit for each file that cannot."""
+    if not directory.is_dir():
+        raise UsageError(f"there is no directory {directory.absolute()}; run this in the clone, or set `epics_dir`")
+    epics = {}
+    broken = []
+    for path in sorted(directory.iterdir()):
+        is_epic = path.suffix.lower() == ".md" and path.stem.lower() != "readme" and not path.name.startswith(".")
+        if not is_epic or path.resolve() == state_file:
+            continue
+        try:
+            epics[path] = epic_file.parse(path)
+        except UsageError as error:
+            log.warn(str(error))
+            broken.append(Unit(f"#{path.stem}", path.stem, open_count=0, problem=str(error)))
+    return epics, broken
 
 
 def _unit(path: Path, epic: Epic, by_slug: dict[str, Epic], pulls: list[Pull]) -> Unit:
-    meta, ref = epic.meta, f"#{epic.meta.slug}"
-    present = [name.lower() for name in (*([f"agent:{meta.adapter}"] if meta.adapter else []), *meta.labels)]
-    waits = "it has an open question; answer it in the file" if set(epic.questions) - {"complexity"} else ""
-    blockers = [
-        Blocker(f"#{slug}", by_slug[slug].title, "named in blocked-by")
-        if slug in by_slug
-        else Blocker(f"#{slug}", None, "named in blocked-by, but it has no readable file")
-        for slug in dict.fromkeys(epic.blocked_by)
-        if slug != meta.slug and not (slug in by_slug and by_slug[slug].meta.closed)
-    ]
+    ref = f"#{epic.meta.slug}"
+    present = [name.lower() for name in epic.meta.labels]
+    if epic.meta.adapter:
+        present.insert(0, f"agent:{epic.meta.adapter.lower()}")
+    is_approved = epic.meta.approved or "approved" in present
     return Unit(
         ref,
         epic.title,
@@ -64,16 +65,34 @@ def _unit(path: Path, epic: Epic, by_slug: dict[str, Epic], pulls: list[Pull]) -
         phases=epic.phases,
         open_count=len(epic.phases),
         closed_count=epic.done,
-        blockers=blockers,
+        blockers=_blockers(epic, by_slug),
         pulls=pulls,
         marked_busy=ref if labels.IN_PROGRESS in present else "",
-        question=waits or (f"it has {labels.NEED_ATTENTION}" if labels.NEED_ATTENTION in present else ""),
-        complexity_pause="complexity" in epic.questions and not (meta.approved or "approved" in present),
+        question=_question(epic, present),
+        complexity_pause="complexity" in epic.questions and not is_approved,
     )
 
 
+def _blockers(epic: Epic, by_slug: dict[str, Epic]) -> list[Blocker]:
+    blockers = []
+    for slug in outside_blockers(dict.fromkeys(epic.blocked_by), members={epic.meta.slug}):
+        if slug not in by_slug:
+            blockers.append(Blocker(f"#{slug}", None, "named in blocked-by, but it has no readable file"))
+        elif not by_slug[slug].meta.closed:
+            blockers.append(Blocker(f"#{slug}", by_slug[slug].title, "named in blocked-by"))
+    return blockers
+
+
+def _question(epic: Epic, present_labels: list[str]) -> str:
+    if any(kind != "complexity" for kind in epic.questions):
+        return "it has an open question; answer it in the file"
+    if labels.NEED_ATTENTION in present_labels:
+        return f"it has {labels.NEED_ATTENTION}"
+    return ""
+
+
 def _pulls(epic: Epic, pulls: list[Json], trust: Trust) -> list[Pull]:
-    """`pr:` is the owner's own word; the marker counts only from a trusted author."""
+    """The pull request that `pr:` names, and those by trusted authors that carry the Epic's marker."""
     marker = re.compile(rf"<!--\s*middle:epic\s+{re.escape(epic.meta.slug)}\s*-->")
     return [
         Pull(pull["number"], pull["url"], pull["isDraft"], f"#{epic.meta.slug}")

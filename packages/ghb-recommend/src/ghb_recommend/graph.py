@@ -15,13 +15,13 @@ from .details import BLOCKERS, CHILDREN, LOOKUP, Ask
 class Issue:
     """An issue or pull request, made from GraphQL's `node`.
 
-    `listed` is its entry in REST's list of this repository's open issues, and is empty for any other issue.
+    `rest_entry` is its entry in REST's list of this repository's open issues, and is empty for any other issue.
     """
 
-    def __init__(self, ref: str, repo: str, node: Json, listed: Json | None = None) -> None:
+    def __init__(self, ref: str, repo: str, node: Json, rest_entry: Json | None = None) -> None:
         self.ref = ref
         self.repo = repo
-        self.listed = listed or {}
+        self.rest_entry = rest_entry or {}
         self.id: str = node.get("id", "")
         self.title: str = node["title"]
         self.body: str = node.get("body") or ""
@@ -40,22 +40,22 @@ class Issue:
     @cached_property
     def declared_blockers(self) -> list[tuple[str, int]]:
         """The issues that an open issue's description says it waits on."""
-        if self.closed or "pull_request" in self.listed:
+        if self.closed or "pull_request" in self.rest_entry:
             return []
         if not re.search("(?i)blocked|depends", self.body):  # This spares most issues the slower search.
             return []
         return declared_blockers(self.body, self.repo)
 
 
-def _as_node(listed: Json) -> Json:
+def _as_node(rest_entry: Json) -> Json:
     """Give an open issue from REST's list the shape that GraphQL uses."""
-    dependencies = listed.get("issue_dependencies_summary") or {}
+    dependencies = rest_entry.get("issue_dependencies_summary") or {}
     return {
-        "id": listed["node_id"],
-        "title": listed["title"],
-        "body": listed.get("body"),
+        "id": rest_entry["node_id"],
+        "title": rest_entry["title"],
+        "body": rest_entry.get("body"),
         "closed": False,
-        "subIssuesSummary": listed.get("sub_issues_summary"),
+        "subIssuesSummary": rest_entry.get("sub_issues_summary"),
         "issueDependenciesSummary": {"blockedBy": dependencies.get("blocked_by", 0)},
     }
 
@@ -70,10 +70,10 @@ class Graph:
         self.issues: dict[str, Issue] = {}
         self._asked: set[tuple[str, str]] = set()
         self._renamed: dict[str, str] = {}
-        for listed in open_items:
-            issue = Issue(f"#{listed['number']}", self.repo, _as_node(listed), listed)
+        for rest_entry in open_items:
+            issue = Issue(f"#{rest_entry['number']}", self.repo, _as_node(rest_entry), rest_entry)
             self.issues[issue.ref] = issue
-            if parent := re.search(r"/repos/([^/]+/[^/]+)/issues/(\d+)$", listed.get("parent_issue_url") or ""):
+            if parent := re.search(r"/repos/([^/]+/[^/]+)/issues/(\d+)$", rest_entry.get("parent_issue_url") or ""):
                 issue.parent = self.ref(parent[1], int(parent[2]))
 
     def ref(self, repo: str, number: int) -> str:
@@ -106,7 +106,7 @@ class Graph:
         """Ask only where a count or a reference points to an issue or a link that the graph may lack."""
         known_open_children = Counter(issue.parent for issue in self.issues.values() if not issue.closed)
         for issue in self.issues.values():
-            if issue.open_child_count > known_open_children[issue.ref] and self.top_of(issue).listed:
+            if issue.open_child_count > known_open_children[issue.ref] and self.top_of(issue).rest_entry:
                 yield Ask(CHILDREN, issue.ref, issue.id, issue.child_count)
             if issue.open_blocker_count and not issue.closed:
                 yield Ask(BLOCKERS, issue.ref, issue.id, issue.open_blocker_count)

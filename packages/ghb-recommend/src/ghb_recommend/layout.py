@@ -1,7 +1,7 @@
 """Lay a plan out as the state body's lines, within GitHub's size limit."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ghb_core.base import text
 from ghb_core.base.errors import GhbError
@@ -13,13 +13,16 @@ from .model import BLOCKED, EXCLUDED, IN_FLIGHT, NEEDS_HUMAN, READY, Entry, Flig
 
 TABLE_ROWS = 8
 MAX_CHARACTERS = 65_000  # Over 65,536, GitHub may answer 200 and keep the old body.
-_NOTE_ROOM = 60
+_NOTE_ROOM = 60  # Characters kept free for the note that a list was cut.
 
 
 def plain(words: str, limit: int = 240) -> str:
     """Users' text on one line, where it cannot ping, link, open a tag or pass for a separator."""
-    line = markdown.defused(text.one_line(words, 4 * limit).replace("|", "¦").replace("```", "'''"), spare_code=False)
+    line = text.one_line(words, 4 * limit).replace("|", "¦").replace("```", "'''")
+    line = markdown.defused(line, spare_code=False)
+    # Put an invisible character after whatever could open a tag or a link's target.
     line = re.sub(rf"<(?![\s{markdown.ZERO_WIDTH}])|\](?=[(\[])", rf"\g<0>{markdown.ZERO_WIDTH}", line)
+    # A dash or a dot that stands alone separates the fields of a bullet.
     line = re.sub(r"(?<!\S)[—·](?!\S)", "-", line)
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
@@ -33,14 +36,16 @@ def lay_out(entries: Sequence[Entry], view: View, frame: State) -> State:
     lines[body.SLOTS] = [f"- {name}: {usage}" for name, usage in view.slots.items()]
     state = frame._replace(lines=lines)
     flights = _own_flights(entries, view) if view.given_flights is None else view.given_flights
-    lists = {IN_FLIGHT: [_flight(each) for each in flights]}
-    for key, bullet in _BULLETS.items():  # The schema has no bullet for a slug.
-        lists[key] = [bullet(each) for each in entries if each.category == key and each.unit.number]
+    lists = {IN_FLIGHT: [_flight_bullet(each) for each in flights]}
+    numbered = [each for each in entries if each.unit.number]  # These sections have no form for an Epic file's slug.
+    for key in (NEEDS_HUMAN, BLOCKED, EXCLUDED):
+        lists[key] = [_bullet(each) for each in numbered if each.category == key]
+    # Share out the room, shortest list first, so that the longer ones get what it leaves.
     room = MAX_CHARACTERS - len(body.render(state))
-    for done, key in enumerate(
-        sorted(lists, key=lambda key: _size(lists[key]))
-    ):  # Short lists leave room to long ones.
-        lines[key] = _cut(key, lists[key], room // (len(lists) - done))
+    shortest_first = sorted(lists, key=lambda key: _size(lists[key]))
+    for position, key in enumerate(shortest_first):
+        fair_share = room // (len(lists) - position)
+        lines[key] = _cut(key, lists[key], fair_share)
         room -= _size(lines[key])
     return state
 
@@ -61,11 +66,14 @@ def _no_room() -> GhbError:
 
 
 def _size(lines: list[str]) -> int:
-    return sum(len(line) + 1 for line in lines) + bool(lines)
+    """The characters that a list takes, with its line ends and the blank line after it."""
+    if not lines:
+        return 0
+    return sum(len(line) + 1 for line in lines) + 1
 
 
 def _cut(key: str, lines: list[str], room: int) -> list[str]:
-    """A list may hold only bullets, so the last one that fits states the count."""
+    """Keep the bullets that fit. The last one says how many are left out, since a list may hold only bullets."""
     if not lines or _size(lines) <= room:
         return lines
     kept = []
@@ -77,8 +85,10 @@ def _cut(key: str, lines: list[str], room: int) -> list[str]:
     if not kept:
         raise _no_room()
     note = f" (and {len(lines) - len(kept)} more not shown, of {len(lines)})"
-    at = kept[-1].rindex(" · [") if key in (NEEDS_HUMAN, IN_FLIGHT) else len(kept[-1])
-    return [*kept[:-1], kept[-1][:at] + note + kept[-1][at:]]
+    last = kept.pop()
+    # In two sections a bullet must end with its part in brackets, so the note goes before that.
+    offset = last.rindex(" · [") if key in (NEEDS_HUMAN, IN_FLIGHT) else len(last)
+    return [*kept, last[:offset] + note + last[offset:]]
 
 
 def _row(entry: Entry) -> str:
@@ -98,13 +108,16 @@ def _own_flights(entries: Sequence[Entry], view: View) -> list[Flight]:
     return found
 
 
-def _flight(each: Flight) -> str:
+def _flight_bullet(each: Flight) -> str:
     tail = f"last heartbeat {each.heartbeat} · [tmux: {each.session}]"
     return f"- **{each.ref}** · {each.adapter} · {each.progress} · {tail}"
 
 
-_BULLETS: dict[str, Callable[[Entry], str]] = {
-    NEEDS_HUMAN: lambda e: f"- **{e.unit.ref} {e.label}** — {plain(e.detail)} · [link]({e.link or e.unit.url})",
-    BLOCKED: lambda e: f"- **{e.unit.ref}** waiting on {plain(e.label, 600)} · {plain(e.detail)}",
-    EXCLUDED: lambda e: f"- **{e.unit.ref}** {e.label} — {plain(e.detail)}",
-}
+def _bullet(entry: Entry) -> str:
+    ref = entry.unit.ref
+    detail = plain(entry.detail)
+    if entry.category == NEEDS_HUMAN:
+        return f"- **{ref} {entry.label}** — {detail} · [link]({entry.link or entry.unit.url})"
+    if entry.category == BLOCKED:
+        return f"- **{ref}** waiting on {plain(entry.label, 600)} · {detail}"
+    return f"- **{ref}** {entry.label} — {detail}"

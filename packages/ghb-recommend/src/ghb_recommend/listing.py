@@ -1,5 +1,6 @@
 """A repository's open issues, by conditional requests, and the one query that gives what REST lacks."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,9 @@ from ghb_core.host import lease
 
 from .model import STATE_LABEL
 
-PAGE, FIRST_GUESS, DEEPEST_PAGE = 100, 3, 99
+PAGE_SIZE = 100
+FIRST_GUESS = 3  # How many pages to ask for at once when no earlier run has counted them.
+DEEPEST_PAGE = 99  # A longer list is read by cursors.
 
 _STATE = f"number url closed body comments(last: 20) {{nodes {{createdAt body author {ACTOR}}}}}"
 _PULLS = f"""pullRequests(states: OPEN, first: 100, after: $after) {{totalCount pageInfo {{hasNextPage endCursor}}
@@ -26,8 +29,12 @@ def overview(github: GitHub, repo: str, lease_prefix: str, state_number: int | N
     """The repository, with `viewer`, all of its open `pulls`, and the issues that may be its `state` issue."""
     owner, name = repo.split("/")
     pulls = _PULLS % ("body" if file_mode else _CLOSING)
-    state = f'issues(states: OPEN, labels: ["{STATE_LABEL}"], first: 5) {{nodes {{{_STATE}}}}}'
-    state = f"named: issue(number: {state_number}) {{{_STATE}}}" if state_number else f"labelled: {state}"
+    if file_mode:
+        state = ""
+    elif state_number:
+        state = f"named: issue(number: {state_number}) {{{_STATE}}}"
+    else:
+        state = f'labelled: issues(states: OPEN, labels: ["{STATE_LABEL}"], first: 5) {{nodes {{{_STATE}}}}}'
 
     def ask(fields: str, after: str | None = None) -> Json:
         query = f"""query($owner: String!, $name: String!, $after: String) {{
@@ -37,8 +44,8 @@ def overview(github: GitHub, repo: str, lease_prefix: str, state_number: int | N
             raise queries.missing_repository(repo)
         return {**data["repository"], "viewer": data["viewer"]["databaseId"]}
 
-    found = ask(f"""nameWithOwner isArchived issues(states: OPEN) {{totalCount}} {pulls} {"" if file_mode else state}
-        refs(refPrefix: "{lease_prefix}/", first: {PAGE}) {{nodes {{{_LEASE}}}}}""")
+    found = ask(f"""nameWithOwner isArchived issues(states: OPEN) {{totalCount}} {pulls} {state}
+        refs(refPrefix: "{lease_prefix}/", first: {PAGE_SIZE}) {{nodes {{{_LEASE}}}}}""")
     page = found["pullRequests"]
     nodes = list(page["nodes"])
     while page["pageInfo"]["hasNextPage"]:
@@ -48,41 +55,52 @@ def overview(github: GitHub, repo: str, lease_prefix: str, state_number: int | N
     return found | {"pulls": list(filter(None, nodes)), "state": list(filter(None, candidates))}
 
 
-def leases(config: Config, repo: str, about: Json) -> dict[int, lease.Lease]:
-    """REST takes a request for each renewed lease, so it is asked only if the overview shows none, or maybe not all."""
-    refs = (about["refs"] or {"nodes": []})["nodes"]
+def leases(config: Config, repo: str, overview: Json) -> dict[int, lease.Lease]:
+    """Take the leases from the overview if it surely shows them all.
+
+    Otherwise ask REST, which costs a request for each renewed lease.
+    """
+    refs = overview["refs"]["nodes"] if overview["refs"] else []
     shown = {}
     for ref in filter(None, refs):
-        key = ref["name"].rpartition("/")[2]  # A name may keep the end of the prefix.
-        if key.isascii() and key.isdigit() and f"{config.lease_prefix}/{key}".endswith(ref["name"]) and ref["target"]:
-            shown[int(key)] = lease.Lease(ref["target"]["oid"], lease.terms_in(ref["target"].get("message", "")))
-    return shown if 0 < len(shown) == len(refs) < PAGE else lease.listed(config, repo)
+        number = ref["name"].rpartition("/")[2]  # GitHub may leave the end of the prefix on a name.
+        is_lease = number.isascii() and number.isdigit() and f"{config.lease_prefix}/{number}".endswith(ref["name"])
+        commit = ref["target"]
+        if is_lease and commit:
+            shown[int(number)] = lease.Lease(commit["oid"], lease.terms_in(commit.get("message", "")))
+    if refs and len(shown) == len(refs) and len(refs) < PAGE_SIZE:
+        return shown
+    return lease.listed(config, repo)
 
 
-def open_items(github: GitHub, repo: str, about: Callable[[], Json]) -> list[Json]:
-    """Open issues and pull requests. `about` waits for the overview, whose totals show whether any slipped through.
+def open_items(github: GitHub, repo: str, wait_for_overview: Callable[[], Json]) -> list[Json]:
+    """The open issues and pull requests.
 
-    Numbered pages can be read at once, starting before the total is known. Cursors are the slow, sure way.
+    Numbered pages are read at once, as many as the last run needed, before the overview gives the total. If they hold
+    fewer items than that, the list is read again by cursors, which is slow but misses nothing.
     """
-    path, order = f"/repos/{repo}/issues", {"state": "open", "sort": "created", "direction": "asc"}
-    memory = paths.BACKLOGS.of(repo, ".pages.json")
-    guess = files.read_json(memory).get("pages")
-    guess = guess if isinstance(guess, int) and 0 < guess <= DEEPEST_PAGE else FIRST_GUESS
+    path = f"/repos/{repo}/issues"
+    order = {"state": "open", "sort": "created", "direction": "asc"}
+    count_file = paths.BACKLOGS.of(repo, ".pages.json")
+    guess = files.read_json(count_file).get("pages")
+    if not (isinstance(guess, int) and 0 < guess <= DEEPEST_PAGE):
+        guess = FIRST_GUESS
 
     def page(number: int) -> Any:
         try:
-            return github.get(path, **order, per_page=PAGE, page=number)
+            return github.get(path, **order, per_page=PAGE_SIZE, page=number)
         except RefusedError as error:
-            if error.status != 422:  # GitHub demands cursors for large lists.
-                about()  # It explains a missing repository better.
-                raise
-            return None
+            if error.status == 422:  # GitHub demands cursors for large lists.
+                return None
+            wait_for_overview()  # If the repository is missing, this raises the clearer error.
+            raise
 
     pages = overlapped(page, range(1, guess + 1))
-    total = about()["issues"]["totalCount"] + about()["pullRequests"]["totalCount"]
-    needed = max(1, -(-total // PAGE))
+    totals = wait_for_overview()
+    total = totals["issues"]["totalCount"] + totals["pullRequests"]["totalCount"]
+    needed = max(1, math.ceil(total / PAGE_SIZE))
     if needed != guess:
-        files.write_json(memory, {"pages": needed})
+        files.write_json(count_file, {"pages": needed})
     if needed <= DEEPEST_PAGE and None not in pages:
         pages += overlapped(page, range(guess + 1, needed + 1))
     found = {item["number"]: item for each in pages if isinstance(each, list) for item in each}

@@ -1,12 +1,20 @@
 """What the readers hand to the plan, and what the plan hands to the writers.
 
-A `ref` is a name as the state body shows it: #12, owner/repo#12, or #slug for an Epic file.
+A unit is what gets ranked: an Epic with everything below it, or a standalone issue.
+A ref is a name as the state body shows it: #12, owner/repo#12, or #slug for an Epic file.
+An adapter is the state body's word for a provider.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-READY, NEEDS_HUMAN, BLOCKED, EXCLUDED, IN_FLIGHT = "ready", "needs-human", "blocked", "excluded", "in-flight"
+# A unit's categories.
+READY = "ready"
+NEEDS_HUMAN = "needs-human"
+BLOCKED = "blocked"
+EXCLUDED = "excluded"
+IN_FLIGHT = "in-flight"
+
 STATE_LABEL = "agent-queue:state"
 
 
@@ -39,13 +47,13 @@ class Unit(NamedTuple):
     url: str = ""
     updated: str = ""
     labels: Sequence[str] = ()
-    humans: Sequence[str] = ()
+    humans: Sequence[str] = ()  # The people that it is assigned to.
     is_epic: bool = False
     members: Sequence[str] = ()  # The refs of its open sub-issues, at any depth.
-    phases: Sequence[Text] = ()  # Those of them that hold the work.
+    phases: Sequence[Text] = ()  # The members that have no members below them.
     open_count: int = 1
     closed_count: int = 0
-    hidden_count: int = 0
+    hidden_count: int = 0  # Open sub-issues that the token cannot read.
     blockers: Sequence[Blocker] = ()
     cycle: Sequence[str] = ()
     pulls: Sequence[Pull] = ()
@@ -69,11 +77,15 @@ class Entry(NamedTuple):
 
     @property
     def reason(self) -> str:
+        if not self.label:
+            return self.detail
         prefix = "waiting on " if self.category == BLOCKED else ""
-        return f"{prefix}{self.label}: {self.detail}" if self.label else self.detail
+        return f"{prefix}{self.label}: {self.detail}"
 
 
 class Flight(NamedTuple):
+    """An issue that an agent is working on."""
+
     ref: str
     adapter: str
     why: str
@@ -83,7 +95,7 @@ class Flight(NamedTuple):
 
 
 class View(NamedTuple):
-    """The dispatcher's side: ghb's own, or with parts replaced by another's context."""
+    """What is running, limited and free. It is ghb's own view, except for the parts that a context file gives."""
 
     default: str
     adapters: Sequence[str]  # Those that a unit may be switched to.
@@ -91,15 +103,19 @@ class View(NamedTuple):
     limits: dict[str, str]
     slots: dict[str, str]
     flights: Sequence[Flight]
-    given_flights: Sequence[Flight] | None = None
+    given_flights: Sequence[Flight] | None = None  # From the context file.
 
     def is_limited(self, adapter: str) -> bool:
         return self.limits.get(adapter, "").startswith("RATE LIMITED")
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    shown = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most:,} more"
+    return shown
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"

@@ -26,9 +26,14 @@ def draft(config: Config, plan: Plan, stored: str) -> tuple[State | None, State]
     """The stored state, if there is one yet, and the new one."""
     old = body.parse(stored) if stored.strip() else None
     minutes = max(1, round(config.recommend.interval / 60))
-    around = (old.before, old.after) if old else ("", "\n")
-    frame = State(times.iso(clock.now()), ids.new_id()[:8], minutes, {}, *around)
+    frame = State(times.iso(clock.now()), _new_run_id(), minutes, lines={}, after="\n")
+    if old:
+        frame = frame._replace(before=old.before, after=old.after)
     return old, layout.lay_out(plan.entries, plan.view, frame)
+
+
+def _new_run_id() -> str:
+    return ids.new_id()[:8]
 
 
 def malformed(place: object, error: MalformedError) -> GhbError:
@@ -36,37 +41,50 @@ def malformed(place: object, error: MalformedError) -> GhbError:
 
 
 def to_issue(trust: Trust, issue: Json, plan: Plan, *, own_quota: bool) -> None:
+    """`own_quota` is false if the line on GitHub's quota came from a context file."""
     try:
         old, new = draft(trust.config, plan, issue["body"] or "")
     except MalformedError as error:
         problem = markdown.defused(text.fenced(str(error)), spare_code=False)
         words = f"The state body is malformed, so it was not rewritten:\n\n{problem}"
-        state_issue.comment(trust, issue, ids.new_id()[:8], f"{words}\n\nCorrect it, or empty it to start afresh.")
+        state_issue.comment(trust, issue, _new_run_id(), f"{words}\n\nCorrect it, or empty it to start afresh.")
         raise malformed(issue["url"], error) from None
-    memory = paths.BACKLOGS.of(trust.repo, ".plan.json")
-    last = files.read_json(memory)
-    remembered = last.get("places") if old and last.get("run") == old.run else None
+    # The body may show only part of a plan, so the whole of the last one is kept on this host.
+    plan_file = paths.BACKLOGS.of(trust.repo, ".plan.json")
+    last_plan = files.read_json(plan_file)
+    remembered = last_plan.get("places") if old and last_plan.get("run") == old.run else None
     words = summary.summary(plan.entries, old, new, remembered, plan.notes)
-    if old and words == summary.NO_CHANGES and _still_holds(old, new, own_quota):
-        new = old
-    elif not state_issue.rewrite(trust.repo, issue, layout.checked(new)):
-        log.info(f"another writer has changed {issue['url']}; its version stays")
-        return
-    state_issue.comment(trust, issue, new.run if new is not old else ids.new_id()[:8], words)
-    files.write_json(memory, {"run": new.run, "places": summary.places(plan.entries)})
+    if old and words == summary.NO_CHANGES and _can_stay(old, new, own_quota):
+        body_run = old.run
+    else:
+        body_run = new.run
+        was_kept = state_issue.rewrite(trust.repo, issue, layout.checked(new))
+        if not was_kept:
+            log.info(f"another writer has changed {issue['url']}; its version stays")
+            return
+    state_issue.comment(trust, issue, new.run, words)
+    files.write_json(plan_file, {"run": body_run, "places": summary.places(plan.entries)})
 
 
-def _still_holds(old: State, new: State, own_quota: bool) -> bool:
-    """An unchanged plan is stamped once an interval, which shows that the recommender is alive."""
+def _can_stay(old: State, new: State, own_quota: bool) -> bool:
+    """Whether the old body says the same and is recent.
 
-    def gist(state: State) -> object:
-        return state.minutes, state.lines | ({body.LIMITS: state.lines[body.LIMITS][:2]} if own_quota else {})
-
+    An unchanged body is still rewritten once an interval, so that its stamp shows that the recommender is alive.
+    """
     try:
         age = datetime.fromisoformat(new.generated) - datetime.fromisoformat(old.generated)
     except (ValueError, TypeError):
         return False
-    return gist(old) == gist(new) and 0 <= age.total_seconds() < 0.9 * 60 * new.minutes  # Cron's runs are not exact.
+    interval = 60 * new.minutes
+    is_recent = 0 <= age.total_seconds() < 0.9 * interval  # Cron may start a run a little early.
+    return is_recent and old.minutes == new.minutes and _steady_lines(old, own_quota) == _steady_lines(new, own_quota)
+
+
+def _steady_lines(state: State, own_quota: bool) -> dict[str, list[str]]:
+    """The lines without the one on ghb's own GitHub quota, which differs on every run."""
+    if not own_quota:
+        return state.lines
+    return state.lines | {body.LIMITS: state.lines[body.LIMITS][:-1]}
 
 
 def stored_in(path: Path) -> str:
@@ -80,6 +98,7 @@ def stored_in(path: Path) -> str:
 
 def rendered(config: Config, plan: Plan, stored: str, place: object) -> str:
     try:
-        return layout.checked(draft(config, plan, stored)[1])
+        _, new = draft(config, plan, stored)
+        return layout.checked(new)
     except MalformedError as error:
         raise malformed(place, error) from None

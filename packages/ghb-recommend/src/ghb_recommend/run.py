@@ -22,84 +22,111 @@ from .quota import Quota
 
 class Run:
     def __init__(self, config: Config, repo: str, args: argparse.Namespace, given: Context) -> None:
-        self.config, self.repo, self.args, self.given = config, repo, args, given
-        self.in_files = config.recommend.mode == "file"
+        self.config = config
+        self.repo = repo
+        self.args = args
+        self.given = given
+        self.is_read_only = args.dry_run or args.body
+        self.is_file_mode = config.recommend.mode == "file"
         self.state_file = Path(config.recommend.state_file).expanduser()
-        self.trust, self.quota = Trust(client(), config, repo), Quota(client())
+        self.trust = Trust(client(), config, repo)
+        self.quota = Quota(client())
+        # The overview and then the leases are read in the background, while the open issues are listed.
         pool = ThreadPoolExecutor(1)
-        self._about = pool.submit(
-            listing.overview, client(), repo, config.lease_prefix, args.state_issue, file_mode=self.in_files
+        self._overview = pool.submit(
+            listing.overview, client(), repo, config.lease_prefix, args.state_issue, file_mode=self.is_file_mode
         )
-        self._leases = pool.submit(lambda: listing.leases(config, repo, self._about.result()))
+        self._leases = pool.submit(lambda: listing.leases(config, repo, self._overview.result()))
 
     def init(self) -> int:
-        issue = state_issue.find(self.repo, self._about.result(), self.args.state_issue)
-        empty = publish.rendered(self.config, self._plan([], []), "", "")
-        if issue or (self.in_files and self.state_file.exists()):
-            log.progress(f"{issue['url'] if issue else self.state_file} exists already")
+        issue = state_issue.find(self.repo, self._overview.result(), self.args.state_issue)
+        empty_body = publish.rendered(self.config, self._plan([], []), stored="", place="")
+        if issue:
+            log.progress(f"{issue['url']} exists already")
+        elif self.is_file_mode and self.state_file.exists():
+            log.progress(f"{self.state_file} exists already")
         elif self.args.body:
-            records.write(empty)
+            records.write(empty_body)
         elif self.args.dry_run:
-            log.progress(f"would create {self.state_file if self.in_files else f'a state issue in {self.repo}'}")
-        elif self.in_files:
-            files.write_text(self.state_file, empty)
+            target = self.state_file if self.is_file_mode else f"a state issue in {self.repo}"
+            log.progress(f"would create {target}")
+        elif self.is_file_mode:
+            files.write_text(self.state_file, empty_body)
             log.progress(f"created {self.state_file}")
         else:
-            log.progress(f"created {state_issue.create(self.repo, empty)}")
+            url = state_issue.create(self.repo, empty_body)
+            log.progress(f"created {url}")
         return 0
 
     def rank(self) -> int:
-        items = [] if self.in_files else listing.open_items(client(), self.repo, self._about.result)
-        about = self._about.result()
-        self.trust.own_id = about["viewer"]  # That spares a request.
-        issue = state_issue.find(self.repo, about, self.args.state_issue)
-        if not (issue or self.in_files or self.args.dry_run or self.args.body):
+        items = [] if self.is_file_mode else listing.open_items(client(), self.repo, self._overview.result)
+        overview = self._overview.result()
+        self.trust.own_id = overview["viewer"]  # This spares Trust a request for it.
+        issue = state_issue.find(self.repo, overview, self.args.state_issue)
+        if not (issue or self.is_file_mode or self.is_read_only):
             raise state_issue.missing(self.repo)
-        if self.in_files:
-            from . import epics
+        if self.is_file_mode:
+            from . import epics  # It imports yaml, which only file mode needs here.
 
-            made = self._plan(epics.read(self.trust, about["pulls"]), [])
+            made = self._plan(epics.read(self.trust, overview["pulls"]), [])
         else:
-            made = self._plan(*backlog.read(self.trust, about, items, issue["number"] if issue else None))
+            state_number = issue["number"] if issue else None
+            units, notes = backlog.read(self.trust, overview, items, state_number)
+            made = self._plan(units, notes)
         try:
             self._write(made, issue)
-        finally:  # The ranking holds, whatever became of the write.
-            for entry in () if self.args.body else made.entries:
-                records.emit(self._record(entry))
-        return int(any(entry.unit.problem for entry in made.entries))
+        finally:  # Print the ranking even if it could not be written.
+            if not self.args.body:
+                for entry in made.entries:
+                    records.emit(self._record(entry))
+        has_broken_file = any(entry.unit.problem for entry in made.entries)
+        return 1 if has_broken_file else 0
 
     def _plan(self, units: list[Unit], notes: list[str]) -> Plan:
-        about, leases = self._about.result(), self._leases.result()
-        view = dispatcher.view(self.config, self.repo, about, leases, self.given, self.quota.line(clock.now()))
-        entries = plan(self.repo, [unit._replace(archived=about["isArchived"]) for unit in units], view)
+        overview = self._overview.result()
+        leases = self._leases.result()
+        view = dispatcher.view(self.config, self.repo, overview, leases, self.given, self.quota.line(clock.now()))
+        entries = plan(self.repo, [unit._replace(archived=overview["isArchived"]) for unit in units], view)
         if self.given.slots is None:
-            pinned = {str(entry.provider) for entry in entries if entry.category == READY}
-            view = dispatcher.with_slots_for(view, self.config, pinned)
+            chosen = {str(entry.provider) for entry in entries if entry.category == READY}
+            view = dispatcher.with_slots_for(view, self.config, chosen)
         if label := self.config.recommend.only_label:
             notes = [*notes, f"Only units labelled `{layout.plain(label)}` are ranked (`recommend.only_label`)."]
         return Plan(entries, view, notes)
 
     def _write(self, made: Plan, issue: Json | None) -> None:
-        if issue and not (self.args.dry_run or self.args.body):
-            try:
-                publish.to_issue(self.trust, issue, made, own_quota="github" not in self.given.limits)
-            except RefusedError:
-                if self._about.result()["isArchived"]:
-                    raise GhbError(f"{self.repo} is archived and takes no edit; use --dry-run, or drop it") from None
-                raise
+        if issue and not self.is_read_only:
+            self._write_issue(made, issue)
             return
-        stored = publish.stored_in(self.state_file) if self.in_files else (issue["body"] or "") if issue else ""
-        body = publish.rendered(self.config, made, stored, issue["url"] if issue else self.state_file)
+        # A dry run renders the body too, so that it reports a malformed one.
+        place = issue["url"] if issue else self.state_file
+        body = publish.rendered(self.config, made, self._stored_body(issue), place)
         if self.args.body:
             records.write(body.removesuffix("\n") + "\n")
         elif not self.args.dry_run:
             files.write_text(self.state_file.resolve(), body)
 
+    def _write_issue(self, made: Plan, issue: Json) -> None:
+        try:
+            publish.to_issue(self.trust, issue, made, own_quota="github" not in self.given.limits)
+        except RefusedError:
+            if self._overview.result()["isArchived"]:
+                raise GhbError(f"{self.repo} is archived and takes no edit; use --dry-run, or drop it") from None
+            raise
+
+    def _stored_body(self, issue: Json | None) -> str:
+        if self.is_file_mode:
+            return publish.stored_in(self.state_file)
+        if issue:
+            return issue["body"] or ""
+        return ""
+
     def _record(self, entry: Entry) -> Json:
         unit = entry.unit
+        identity: Json = {"number": unit.number} if unit.number else {"slug": unit.ref.removeprefix("#")}
         return {
             "repo": self.repo,
-            **({"number": unit.number} if unit.number else {"slug": unit.ref[1:]}),
+            **identity,
             "category": entry.category,
             "rank": entry.rank,
             "provider": entry.provider,

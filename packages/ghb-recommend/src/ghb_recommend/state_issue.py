@@ -14,9 +14,10 @@ from .model import STATE_LABEL, listed
 MARKER = "recommender"
 
 
-def find(repo: str, about: Json, number: int | None) -> Json | None:
-    found: list[Json] = about["state"]
-    if number and not (found and not found[0]["closed"]):
+def find(repo: str, overview: Json, number: int | None) -> Json | None:
+    """The issue that --state-issue names, or else the one with the state label."""
+    found: list[Json] = overview["state"]
+    if number and (not found or found[0]["closed"]):
         raise UsageError(f"{repo}#{number} is not an open issue; correct --state-issue")
     if len(found) > 1:
         names = listed([f"#{each['number']}" for each in found])
@@ -32,8 +33,9 @@ def missing(repo: str) -> UsageError:
 
 
 def create(repo: str, body: str) -> str:
-    """Returns its URL."""
-    github, path = client(), f"/repos/{repo}/issues"
+    """Create the state label and the state issue, and return the issue's URL."""
+    github = client()
+    path = f"/repos/{repo}/issues"
     label = {"name": STATE_LABEL, "color": "6F42C1", "description": "The ranked backlog, kept by ghb-recommend"}
     try:
         github.write("POST", f"/repos/{repo}/labels", label)
@@ -65,7 +67,7 @@ def _comparable(body: str | None) -> str:
 
 
 def comment(trust: Trust, issue: Json, run: str, words: str) -> None:
-    """Unless the recommender's last comment said the same."""
+    """Post a comment, unless the recommender's last one said the same."""
     ours = [
         each["body"]
         for each in issue["comments"]["nodes"]
@@ -86,4 +88,5 @@ def comment(trust: Trust, issue: Json, run: str, words: str) -> None:
 
 
 def _gist(body: str) -> str:
+    """A digest that is equal for two comments that differ only in their run."""
     return markers.text_digest(re.sub(r"Run [0-9a-f]{8} summary", "", body))

@@ -13,16 +13,16 @@ from .model import STATE_LABEL, Blocker, Pull, Text, Unit
 
 
 def labels_of(issue: Issue) -> list[str]:
-    return labels.names(issue.listed.get("labels", []))
+    return labels.names(issue.rest_entry.get("labels", []))
 
 
 def tops(graph: Graph, state_number: int | None, only_label: str) -> list[Issue]:
     """The issues that each head a unit: this repository's open ones that have no parent, except the state issue."""
 
     def heads_a_unit(issue: Issue) -> bool:
-        if not issue.listed or issue.parent or "pull_request" in issue.listed:
+        if not issue.rest_entry or issue.parent or "pull_request" in issue.rest_entry:
             return False
-        if issue.listed["number"] == state_number or STATE_LABEL in labels_of(issue):
+        if issue.rest_entry["number"] == state_number or STATE_LABEL in labels_of(issue):
             return False
         return not only_label or only_label.lower() in labels_of(issue)
 
@@ -31,13 +31,13 @@ def tops(graph: Graph, state_number: int | None, only_label: str) -> list[Issue]
 
 def strays(graph: Graph) -> list[str]:
     """Open sub-issues that no unit of this repository covers."""
-    sub_issues = [issue for issue in graph.issues.values() if issue.listed and issue.parent]
+    sub_issues = [issue for issue in graph.issues.values() if issue.rest_entry and issue.parent]
     return [issue.ref for issue in sub_issues if not _is_covered(graph, issue)]
 
 
 def _is_covered(graph: Graph, issue: Issue) -> bool:
     top = graph.top_of(issue)
-    return bool(top.listed) and not top.parent
+    return bool(top.rest_entry) and not top.parent
 
 
 def units(graph: Graph, top_issues: list[Issue], pulls: list[Json], bots: Collection[str]) -> list[Unit]:
@@ -76,9 +76,9 @@ def _unit(family: list[Issue], pulls_for: dict[str, list[Pull]], bots: Collectio
         top.ref,
         top.title,
         top.body,
-        top.listed["number"],
-        url=top.listed["html_url"],
-        updated=top.listed["updated_at"],
+        top.rest_entry["number"],
+        url=top.rest_entry["html_url"],
+        updated=top.rest_entry["updated_at"],
         labels=labels_of(top),
         humans=_human_assignees(top, bots),
         is_epic=is_epic,
@@ -99,7 +99,7 @@ def _first_with_label(family: list[Issue], label: str) -> str:
 
 
 def _human_assignees(issue: Issue, bots: Collection[str]) -> list[str]:
-    assignees = issue.listed.get("assignees") or []
+    assignees = issue.rest_entry.get("assignees") or []
     return [user["login"] for user in assignees if user.get("type") != "Bot" and user["login"].lower() not in bots]
 
 
