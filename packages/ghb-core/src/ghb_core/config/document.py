@@ -5,13 +5,12 @@ from pathlib import Path
 import yaml
 
 from ghb_core.base.errors import UsageError
-from ghb_core.config.parser import Node, is_null, located
+from ghb_core.config.parser import NO_BREAK_SPACES, Node, is_null, located
 
 MAX_DEPTH = 20
 MAX_ALIASES = 1_000
 MAX_REPEATED_SIZE = 500_000  # How much aliases may repeat in all, in characters.
 _NODE_SIZE = 10  # What a node counts for besides its text, so that empty ones add up too.
-_NO_BREAK_SPACES = "\u00a0\u2007\u202f"
 _STANDARD_TAG = "tag:yaml.org,2002:"
 
 
@@ -32,6 +31,8 @@ def _remedy(error: yaml.MarkedYAMLError) -> str:
         return "use spaces, not tabs"
     if "found character '@'" in said:
         return "drop the @, or put the value in quotes"
+    if "found character '`'" in said:
+        return "remove Markdown's ``` lines, and put a value that starts with ` in quotes"
     if "while scanning an alias" in said or "found undefined alias" in said:
         return "put a value that starts with * in quotes"
     return "check its indentation, brackets and quotes, and that a space follows each key's colon"
@@ -62,7 +63,7 @@ class _Loader(yaml.SafeLoader):
     def peek(self, index: int = 0) -> str:
         """Show the scanner a no-break space as a space. It copies values by other means, so they keep theirs."""
         character: str = super().peek(index)
-        return " " if character in _NO_BREAK_SPACES else character
+        return " " if character in NO_BREAK_SPACES else character
 
     def compose_node(self, parent: Node, index: Node) -> Node:
         event = self._next_event()

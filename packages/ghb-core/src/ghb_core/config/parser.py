@@ -17,6 +17,7 @@ T = TypeVar("T")
 Node = Any  # A yaml.Node, or a str from a flag or the environment.
 Parser = Callable[[Node], T]
 
+NO_BREAK_SPACES = "\u00a0\u2007\u202f"
 _MAX_QUOTED = 80  # How many characters of a bad value an error repeats.
 _MAX_FILE_NAME_BYTES = 255
 _MAX_PATH_BYTES = 1023  # This is macOS's limit, which is the lower.
@@ -247,6 +248,14 @@ def repo(node: Node) -> str:
     return repo_name(text(node))
 
 
+def shell_command(node: Node) -> str:
+    """A no-break space outside any quotes becomes a space. Web pages leave them, and no shell splits words at one."""
+    if node.id != "scalar" or node.style:  # A quoted value or a block is taken to the letter.
+        return text(node)
+    quoted_or_space = rf"""('[^']*'|"[^"]*")|[{NO_BREAK_SPACES}]"""
+    return re.sub(quoted_or_space, lambda found: found[1] or " ", text(node))
+
+
 def words(node: Node) -> list[str]:
     """A command line, as a list or as one string."""
     import shlex
@@ -258,7 +267,7 @@ def words(node: Node) -> list[str]:
     if os.path.isfile(typed):  # noqa: PTH113  # Unlike Path's, it takes a string too long to be a path.
         return [typed]
     try:
-        return shlex.split(typed)
+        return shlex.split(shell_command(node))
     except ValueError:
         raise ValueError("a quote is not closed, or a backslash ends it; mend that, or give a list of words") from None
 

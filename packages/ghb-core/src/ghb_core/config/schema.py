@@ -103,8 +103,8 @@ class RepoSettings(Section):
     attempts = setting(parse.positive, 3)
     continuations = setting(parse.count, 10)
     prompt = setting(parse.template, "")
-    setup = setting(parse.text, "")
-    verify = setting(parse.text, "")
+    setup = setting(parse.shell_command, "")
+    verify = setting(parse.shell_command, "")
     verify_rounds = setting(parse.count, 2)
     follow_up = setting(names_of(choice("ci", "reviews", "conflicts")), [])
     follow_up_rounds = setting(parse.count, 3)
@@ -137,7 +137,7 @@ class Config(RepoSettings):
     providers = setting(_providers, {})
     limit_backoff = setting(parse.duration, 3600.0)
     min_free_space = setting(parse.size, 1024**3)
-    notify = setting(parse.text, "")
+    notify = setting(parse.shell_command, "")
     notifications = setting(NotificationsConfig.parse, NotificationsConfig())
 
     def for_repo(self, repo: str) -> "Config":
