@@ -1,7 +1,8 @@
 import pytest
 from harness import World
 
-collect_ignore = ["tests/contract", "tests/readme"]  # Each needs what its own nox session sets up.
+# Each of these needs what its own nox session sets up.
+collect_ignore = ["tests/contract", "tests/readme", "tests/upgrade"]
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import nox
 nox.options.sessions = ["lint", "types", "tests"]
 nox.options.reuse_existing_virtualenvs = True
 
+OLD_RELEASE = "22b063ef6e334fbc1e19e5874f88319646528577"  # Release 0.1.0.
 CONTRACT_PACKAGES = [
     "@anthropic-ai/claude-code@2.1.358",
     "@openai/codex@0.177.4",
@@ -46,6 +47,19 @@ def scenarios(session):
     """The tests that take many ticks each: crashes, limits, follow-ups, the sandbox and cron."""
     session.install("-e", ".[test]")
     session.run("pytest", "-n", "auto", "-m", "scenario", *session.posargs)
+
+
+@nox.session
+def upgrade(session):
+    """Today's code finishes what release 0.1.0 left, and shares a queue with it. Needs a clone with its history."""
+    session.install("-e", ".[test]")
+    old = Path(session.virtualenv.location, OLD_RELEASE).resolve()
+    if not (old / "bin/handle-issues").exists():
+        archive = Path(session.create_tmp(), "old-release.tar.gz").resolve()
+        session.run("git", "archive", "--prefix=ghb/", f"--output={archive}", OLD_RELEASE, external=True)
+        session.run("python", "-m", "venv", "--clear", old)
+        session.run(old / "bin/python", "-m", "pip", "install", "--quiet", archive, external=True)
+    session.run("pytest", "-n", "auto", "tests/upgrade", *session.posargs, env={"OLD_RELEASE_BIN": str(old / "bin")})
 
 
 @nox.session
