@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from ghb_core.agents import providers
+from ghb_core.agents.interface import Reading
 from ghb_core.base import times
 from ghb_core.config.schema import Config
 from ghb_limit.failure import explain
@@ -28,7 +29,7 @@ def test_captures(monkeypatch, tmp_path, case):
     for text in (case["stdout"], case["stdout"] + case["stderr"], case["stdout"].replace("\n", "\r\n")):
         found = explained(monkeypatch, case["cli"], text, case["captured_at"], case["tz"])
         assert found == (case["expect"], case["retry_at"])
-    provider, reading = providers.get(Config(), case["cli"]), providers.Reading()
+    provider, reading = providers.get(Config(), case["cli"]), Reading()
     for line in case["stdout"].encode().splitlines():
         provider.read_line(line, reading)
     provider.finish(reading, case["exit"], case["stderr"])

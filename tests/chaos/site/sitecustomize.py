@@ -35,4 +35,4 @@ if os.environ.get("CHAOS_SABOTAGE") == "fence":
 elif os.environ.get("CHAOS_SABOTAGE") == "re-read":
     from ghb_core.model import eligibility
 
-    eligibility.withdrawn = lambda *args: None
+    eligibility.withdrawal = lambda *args: None

@@ -1,98 +1,97 @@
 """Bring the store up to date, choose the branch, and make or refresh the clone."""
 
-from contextlib import ExitStack
-
-from ghb_core import Json
-from ghb_core.base import clock, files
+from ghb_core.base import clock
 from ghb_core.base.errors import GhbError, NeedsPersonError
 from ghb_core.config.schema import Config
-from ghb_core.github import thread
+from ghb_core.github import items
 from ghb_core.host import sandbox
 from ghb_core.host.claim import Claim
+from ghb_core.host.holding import Holding
 from ghb_core.host.store import Store
 from ghb_core.host.workspace import Workspace
-from ghb_core.tool import records
+from ghb_core.model.item import Item
+from ghb_core.model.record import Record, WorkspaceSection
 
 from . import branch, clone, reading, submodules
 
 
-def checkout(record: Json, config: Config, *, dry_run: bool) -> Json:
-    with ExitStack() as stack:
-        if "claim" in record:
-            claim = Claim.of(record)
-            item, began = claim.thread(), claim.read().get("began")
-        else:
-            item, began = _read_unclaimed(record, config), clock.uptime()
-            claim = Claim(record["repo"], item["key"])
-            if not dry_run:
-                sandbox.require(config)
-                if not (busy := files.try_lock(claim.busy_lock)):
-                    raise GhbError("a run on this host is using its workspace; wait for that to end")
-                stack.enter_context(busy)
-        store = Store(record["repo"])
-        if records.is_read_only(record):
-            workspace = Workspace.for_branch(config, record["repo"], f"r{item['number']}", "")
-            if not dry_run:
-                reading.prepare(workspace, item, _fetch(store, item, began) if config.is_home(store.repo) else None)
-            return {"workspace": {"path": str(workspace.path), "branch": ""}}
-        refs = {f"refs/heads/{name}": commit for name, commit in item["heads"].items()}
-        refs = refs if dry_run else _fetch(store, item, began)
+def checkout(record: Record, config: Config, *, dry_run: bool) -> None:
+    if record.claim:
+        claim = Claim.of(record)
+        _check_out(record, config, claim.item(), claim.key, claim.read().began, dry_run=dry_run)
+        return
+    item = items.require(config, record)
+    if not item.description:
+        raise NeedsPersonError(item.text_doubt)
+    with Holding(Claim(record.repo, item.key)) as holding:
+        if not dry_run:
+            sandbox.require(config)
+            if not holding.reserve():
+                raise GhbError("a run on this host is using its workspace; wait for that to end")
+        _check_out(record, config, item, item.key, clock.uptime(), dry_run=dry_run)
+
+
+def _check_out(
+    record: Record, config: Config, item: Item, key: int | str, began: float | None, *, dry_run: bool
+) -> None:
+    store = Store(record.repo)
+    if record.is_read_only:
+        workspace, name = Workspace.for_branch(config, record.repo, f"r{item.number}", ""), ""
+        if not dry_run:
+            reading.prepare(workspace, item, _fetch(store, item, began) if config.is_home(store.repo) else None)
+    else:
+        refs = _refs_seen(item) if dry_run else _fetch(store, item, began)
         remote = [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]
-        known = [each.facts for each in Workspace.existing(config, record["repo"], claim.key)]
-        local = {facts.get("branch", ""): bool(facts.get("pushed")) for facts in known}
-        name = branch.choose(item, remote, local)
-        workspace = Workspace.for_branch(config, record["repo"], claim.key, name)
+        earlier = [each.state for each in Workspace.existing(config, record.repo, key)]
+        name = branch.choose(item, remote, {state.branch: bool(state.pushed) for state in earlier})
+        workspace = Workspace.for_branch(config, record.repo, key, name)
         if not dry_run:
             _prepare(workspace, item, name, refs)
-    return {"workspace": {"path": str(workspace.path), "branch": name}}
+    record.workspace = WorkspaceSection(path=str(workspace.path), branch=name)
 
 
-def _read_unclaimed(record: Json, config: Config) -> Json:
-
-    item = thread.require(config, record)
-    if not item["description"]:
-        raise NeedsPersonError(item["text_doubt"])
-    return item
+def _upstream(item: Item, name: str) -> str:
+    """The branch's ref in the store. A fork's branch may share a name with one of ours, so it goes by its number."""
+    return f"refs/pull/{item.pull.number}/head" if item.pull and item.pull.fork else f"refs/heads/{name}"
 
 
-def _upstream(item: Json, name: str) -> str:
-    """A fork's branch may have the name of one of ours, so it is known only by its pull request."""
-    pull = item["pull"]
-    return f"refs/pull/{pull['number']}/head" if pull and pull["fork"] else f"refs/heads/{name}"
+def _refs_seen(item: Item) -> dict[str, str]:
+    """The refs and commits that GitHub's API showed with the item."""
+    refs = {f"refs/heads/{name}": commit for name, commit in item.heads.items()}
+    if item.pull:
+        refs[_upstream(item, item.pull.head)] = item.pull.commit
+    return refs
 
 
-def _fetch(store: Store, item: Json, began: float | None) -> dict[str, str]:
-    pull = item["pull"]
-    expected = {f"refs/heads/{name}": commit for name, commit in item["heads"].items()}
-    if pull:
-        expected[_upstream(item, pull["head"])] = pull["commit"]
-    extra = [ref for ref in expected if ref.startswith("refs/pull/")]
-    store.fetch(*extra, unless_since=began)
+def _fetch(store: Store, item: Item, began: float | None) -> dict[str, str]:
+    expected = _refs_seen(item)
+    pull_refs = [ref for ref in expected if ref.startswith("refs/pull/")]
+    store.fetch(*pull_refs, unless_since=began)
     refs = store.refs()
     if not expected.items() <= refs.items():  # The shared fetch began before the lease was ours.
-        store.fetch(*extra)
+        store.fetch(*pull_refs)
         refs = store.refs()
     return refs
 
 
-def _prepare(workspace: Workspace, item: Json, name: str, refs: dict[str, str]) -> None:
-    pull, upstream = item["pull"], _upstream(item, name)
-    default = f"refs/heads/{item['default_branch']}"
-    base = f"refs/heads/{pull['base']}" if pull else default
-    if base not in refs or (pull and upstream not in refs):
-        raise GhbError(f"the branch {(upstream if base in refs else base).removeprefix('refs/heads/')} is gone")
+def _prepare(workspace: Workspace, item: Item, name: str, refs: dict[str, str]) -> None:
+    pull, upstream = item.pull, _upstream(item, name)
+    default = f"refs/heads/{item.default_branch}"
+    base = f"refs/heads/{pull.base}" if pull else default
+    for ref in (base, upstream) if pull else (base,):
+        if ref not in refs:
+            raise GhbError(f"the branch {ref.removeprefix('refs/heads/')} is gone")
     workspace.recover()
-    pushed_before = workspace.facts.get("pushed")
-    workspace.note(
-        number=item["number"],
-        branch=name,
-        local=f"pr-{pull['number']}" if pull and pull["fork"] else name,
-        upstream=upstream,
-        base=base,
-        fork=pull and pull["fork"] and pull["fork"]["repo"],
-        foreign=bool(pull and not pull["accepted"]),
-        pushed=refs.get(upstream),
-    )
+    with workspace.editing() as state:
+        pushed_before = state.pushed
+        state.number = item.number
+        state.branch = name
+        state.local = f"pr-{pull.number}" if pull and pull.fork else name
+        state.upstream = upstream
+        state.base = base
+        state.fork = pull.fork.repo if pull and pull.fork else None
+        state.foreign = pull is not None and not pull.accepted
+        state.pushed = refs.get(upstream)
     if workspace.path.exists():
         clone.refresh(workspace, pushed_before)
     else:

@@ -45,13 +45,14 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
     store, aside = workspace.store, workspace.directory / "new"
     delete_tree(aside)
     files.write_text(store.path / "HEAD", f"ref: {default}\n")
-    read_only = workspace.facts.get("read_only")
-    owner = {} if read_only else _owner_settings(workspace)
+    state = workspace.state
+    owner = {} if state.read_only else _owner_settings(workspace)
     identity = owner if owner.keys() >= git.IDENTITY.keys() else git.IDENTITY
     # Without the owner's config no filter runs, so LFS files stay pointers.
     env = store.environment() | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    args = [str(store.path), str(aside), workspace.facts["local"], commit, *map(identity.__getitem__, git.IDENTITY)]
-    args += [workspace.facts["upstream"], "false" if read_only else "true"]  # A stranger's link could lead anywhere.
+    symlinks = "false" if state.read_only else "true"  # A stranger's link could lead anywhere.
+    args = [str(store.path), str(aside), state.local, commit, identity["user.name"], identity["user.email"]]
+    args += [state.upstream, symlinks]
     done = run_command(["/bin/sh", "-c", _CREATE, "sh", *args], env)
     if not done.ok:
         store.mend(done.err)  # For the next attempt.
@@ -60,7 +61,9 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
     files.write_text(
         aside / ".git/info/exclude", ignored.read_text(errors="replace") + "\n" if ignored.is_file() else ""
     )
-    workspace.note(start=commit, behind=False, set_up=None, refused=None)
+    with workspace.editing() as state:
+        state.start, state.behind = commit, False
+        state.set_up = state.refused = None
     aside.rename(workspace.path)
 
 
@@ -74,9 +77,10 @@ def _owner_settings(workspace: Workspace) -> dict[str, str]:
 
 
 def refresh(workspace: Workspace, pushed_before: str | None) -> None:
-    facts = workspace.facts
-    if facts["pushed"] != pushed_before or facts.get("behind"):
+    state = workspace.state
+    if state.pushed != pushed_before or state.behind:
         leftovers.commit(workspace, "chore: salvage uncommitted work from an interrupted run")
-    done = workspace.shell(_REFRESH, facts["local"], facts["pushed"] or "", pushed_before or "", facts["base"])
+    done = workspace.shell(_REFRESH, state.local, state.pushed or "", pushed_before or "", state.base)
     lines = done.checked(f"update the workspace {workspace.path}").split()
-    workspace.note(start=lines[-1], behind="behind" in lines)
+    with workspace.editing() as state:
+        state.start, state.behind = lines[-1], "behind" in lines

@@ -47,7 +47,8 @@ def _from_stores(workspace: Workspace, directory: str, parent: Store, commit: st
         return
     for store in stores.values():
         store.fetch()
-    workspace.note(stores=sorted({*workspace.facts.get("stores", []), *(store.repo for store in stores.values())}))
+    with workspace.editing() as state:
+        state.stores = sorted({*state.stores, *(store.repo for store in stores.values())})
     redirects = [word for key, store in stores.items() for word in (key, str(store.path))]
     workspace.shell(_UPDATE, directory, *redirects, network=True).checked("clone it")
     for key, store in stores.items():

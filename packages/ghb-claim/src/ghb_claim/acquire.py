@@ -1,192 +1,211 @@
 """Take one item: its lease, then a fresh read, then the label."""
 
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
-from ghb_core import Json
-from ghb_core.base import clock, files, log
-from ghb_core.base.errors import GhbError, LeaseLostError
+from ghb_core.base import clock, files, log, stored
+from ghb_core.base.errors import GhbError, LeaseLostError, Retry
 from ghb_core.config.loading import load_config
-from ghb_core.github import follow_up
+from ghb_core.github import labelling, pulls
 from ghb_core.github.client import client
 from ghb_core.github.trust import Trust
-from ghb_core.host import lease
+from ghb_core.host import leases
 from ghb_core.host.claim import Claim
-from ghb_core.host.lease import Lease, Terms
+from ghb_core.host.holding import Holding
 from ghb_core.host.store import Store
 from ghb_core.host.workspace import Workspace
-from ghb_core.model import brakes, eligibility, labels
-from ghb_core.tool import records
+from ghb_core.model import brakes, eligibility, labels, lifecycle
+from ghb_core.model.item import Item
+from ghb_core.model.record import ClaimSection, ErrorSection, Outcome, Record, ReportSection, Stage, Task
+from ghb_core.model.refusal import BUSY_HERE, GONE, Refusal, Skip
+from ghb_core.model.terms import Lease, LeaseState, Terms
+from ghb_core.tool.problems import tell_skipped
 
-from . import grounds, parking, release
+from . import parking, recheck, release
 
 
 class Acquisition(ExitStack):
-    """Holds the item's locks on this host until the `with` block ends."""
+    """Holds the item's locks on this host until the `with` block ends.
+
+    Its methods return whether the record goes on: with its `claim`, or with a `report` if it was answered already.
+    """
 
     def __init__(
-        self, record: Json, *, supervised: bool, on_lease: Callable[[list[IO[bytes]]], object] | None = None
+        self, record: Record, *, supervised: bool, on_lease: Callable[[list[IO[bytes]]], object] | None = None
     ) -> None:
         super().__init__()
-        self.on_lease = on_lease
-        self.record, self.repo = record, record["repo"]
+        self.record, self.repo, self.on_lease = record, record.repo, on_lease
         self.config = load_config().for_repo(self.repo)
         self.locks: list[IO[bytes]] = []  # For the command to hold too.
         self.began = clock.uptime()
         self.terms = Terms(
-            item=record["number"],
-            provider=record["provider"] or "",
-            task=record.get("task", "work"),
+            item=record.number,
+            provider=record.provider or "",
+            task=record.task,
             seconds=self.config.lease if supervised else self.config.timeout,
             supervised=supervised,
         )
 
-    def preview(self) -> Json | None:
-        item = grounds.read(self.config, self.record)
-        found = item and lease.listed(self.config, self.repo).get(item["key"])
-        obstacle = item and found and lease.obstacle(self.config, self.repo, item["key"], found)
-        reason = obstacle or grounds.refusal(self.config, self.record, item, leased=bool(found))
-        return self._skip(reason) if reason else self.record
+    def preview(self) -> bool:
+        item = recheck.read(self.config, self.record)
+        if not item:
+            return self._skip(GONE)
+        lease = leases.listed(self.config, self.repo).get(item.key)
+        refusal = leases.refusal(self.config, self.repo, item.key, lease) if lease else None
+        refusal = refusal or recheck.prepare(self.config, self.record, item, leased=bool(lease))
+        return self._skip(refusal) if refusal else True
 
-    def take(self) -> Json | None:
-        """The record with its `claim`; with a `report` if it was answered already; None if it is not ours to run."""
-        key = self.record.get("lease", {}).get("number")
-        if isinstance(key, int):
-            return self._take(key)
-        if self.record.get("opt_in") and self.record.get("kind") == "issue" and not records.is_read_only(self.record):
-            return self._take(self.record["number"])
-        item = grounds.read(self.config, self.record)  # A pull request's lease has its issue's number.
-        reason = grounds.refusal(self.config, self.record, item, leased=True)
-        if reason or not item:
-            return self._skip(reason)
-        self.record["kind"] = item["kind"]
-        return self._take_locally(item) if records.is_read_only(self.record) else self._take(item["key"])
+    def take(self) -> bool:
+        record = self.record
+        if record.lease and record.lease.number is not None:
+            return self._take(record.lease.number)
+        if record.opt_in and record.kind == "issue" and not record.is_read_only:
+            return self._take(record.number)
+        # This may be a pull request, whose lease has its issue's number. Only a read tells.
+        item = recheck.read(self.config, record)
+        refusal = recheck.prepare(self.config, record, item, leased=True)
+        if refusal or not item:
+            return self._skip(refusal or GONE)
+        record.kind = item.kind
+        return self._take_locally(item) if record.is_read_only else self._take(item.key)
 
-    def _lock(self, claim: Claim) -> bool:
-        if busy := files.try_lock(claim.busy_lock):
-            self.locks.append(self.enter_context(busy))
-        return bool(busy)
+    def _reserve(self, key: int | str) -> Holding | None:
+        holding = self.enter_context(Holding(Claim(self.repo, key)))
+        if not holding.reserve():
+            return None
+        self.locks += holding.locks
+        return holding
 
-    def _hold(self, claim: Claim) -> None:
-        claim.update(began=self.began)
-        if self.terms.supervised and (holder := files.try_lock(claim.holder_lock, wait=True)):
-            self.enter_context(holder)
+    def _hold(self, holding: Holding) -> None:
+        with holding.claim.editing() as state:
+            state.began = self.began
+        if self.terms.supervised:
+            holding.show_life()
 
-    def _take_locally(self, item: Json) -> Json | None:
+    def _take_locally(self, item: Item) -> bool:
         """A read-only task needs no lease and no label."""
-        claim = Claim(self.repo, f"r{item['number']}")
-        if not self._lock(claim):
-            return self._skip("a run on this host has it")
-        claim.take_locally(self.terms)
-        self._hold(claim)
-        return self._claimed(claim, item)
+        holding = self._reserve(f"r{item.number}")
+        if not holding:
+            return self._skip(BUSY_HERE)
+        holding.claim.take_locally(self.terms)
+        self._hold(holding)
+        return self._fill_in_record(holding.claim, item)
 
-    def _take(self, key: int, *, may_change_key: bool = True) -> Json | None:
-        claim = Claim(self.repo, key)
-        if not self._lock(claim):  # Every tick finds the running items again, which is no news.
-            return None if "opt_in" in self.record else self._skip("a run on this host has it")
+    def _take(self, key: int, *, may_change_key: bool = True) -> bool:
+        holding = self._reserve(key)
+        if not holding:
+            # Every tick discovers the running items again, which is not worth a message.
+            return False if self.record.opt_in else self._skip(BUSY_HERE)
+        claim = holding.claim
         self.enter_context(claim.guarding())
         try:
-            previous = self._win_lease(claim)
+            previous = self._win_lease(holding)
         except LeaseLostError as lost:
-            return self._skip(str(lost))
+            return self._skip(Refusal(Skip.LEASED, str(lost)))
         try:
-            if self.on_lease and self.record["provider"]:
-                self.on_lease(self.locks)
-            for workspace in Workspace.existing(self.config, self.repo, key):
-                workspace.recover(in_any_case=True)  # ghb's own git calls get killed too.
-            item = grounds.read(self.config, self.record)
-            if item and previous:
-                release.finish_interrupted(item, previous.terms)
-            reason = grounds.refusal(self.config, self.record, item, leased=bool(previous), head=claim.terms.head)
+            item = self._read_under_lease(claim, previous)
+            refusal = recheck.prepare(self.config, self.record, item, leased=bool(previous), head=claim.terms.head)
         except BaseException:
-            release.give_back(claim, fresh=not previous)
+            release.give_back(claim, was_leased=bool(previous))
             raise
-        if item and not reason and (item["key"] == key or not may_change_key):
-            return self._start(claim, item)
-        if item and item.get("wait") and previous and previous.terms.state == lease.LIMITED:
-            claim.leave(previous.terms)  # It marks a park that is still ours to lift.
-            return self._skip(reason)
-        release.tidy(self.config, claim, item, owns_labels=bool(previous))
-        return self._take(item["key"], may_change_key=False) if item and not reason else self._skip(reason)
 
-    def _win_lease(self, claim: Claim) -> Lease | None:
-        is_known = "lease" in self.record
-        with ExitStack() as one_at_a_time:
-            if self.config.max_open_prs and brakes.needs_budget(self.record):
-                one_at_a_time.enter_context(files.locked(lease.local_file(self.repo, "all", "budget")))
-                others = {key: each for key, each in lease.listed(self.config, self.repo).items() if key != claim.key}
-                if reason := brakes.PullBudget(Trust(client(), self.config, self.repo), others).spend(self.terms.item):
-                    raise LeaseLostError(reason)
-            # Mostly there is no lease yet, so push without looking.
-            previous = claim.take(self.config, self.terms, look_first=is_known, meanwhile=self._get_ahead)
-        self._hold(claim)
+        if item and not refusal:
+            if item.key == key or not may_change_key:
+                return self._start(claim, item)
+            # The issue shares its pull request with another issue, whose lease counts for both.
+            release.tidy(self.config, claim, item, owns_labels=bool(previous))
+            return self._take(item.key, may_change_key=False)
+        assert refusal
+        if refusal.code == Skip.RELATIVES and previous and previous.terms.state == LeaseState.LIMITED:
+            claim.leave(previous.terms)  # That lease marks a park that ghb is still to lift.
+        else:
+            release.tidy(self.config, claim, item, owns_labels=bool(previous))
+        return self._skip(refusal)
+
+    def _win_lease(self, holding: Holding) -> Lease | None:
+        """Returns the lease that was there before."""
+        with self._within_budget(holding.claim):
+            # Mostly there is no lease yet, so push without looking unless discovery saw one.
+            look_first = self.record.lease is not None
+            previous = holding.claim.take(self.config, self.terms, look_first=look_first, meanwhile=self._get_ahead)
+        self._hold(holding)
         return previous
 
+    @contextmanager
+    def _within_budget(self, claim: Claim) -> Iterator[None]:
+        """Under `max_open_prs`, this host's claims count and take their leases one at a time."""
+        most = self.config.max_open_prs
+        if not most or not brakes.needs_budget(self.record):
+            yield
+            return
+        with files.locked(leases.local_file(self.repo, "all", "budget")):
+            others = {key: each for key, each in leases.listed(self.config, self.repo).items() if key != claim.key}
+            budget = pulls.budget(Trust(client(), self.config, self.repo), most, others)
+            if refusal := budget.spend(self.record.number):
+                raise LeaseLostError(refusal.sentence)
+            yield
+
     def _get_ahead(self) -> None:
-        """Overlaps with the lease's push. ghb-checkout fetches again if this failed or missed something."""
+        """Connect and fetch while the lease is pushed. ghb-checkout fetches again if this fails or misses something."""
         threading.Thread(target=client().connect).start()
         store = Store(self.repo)
         with suppress(GhbError, OSError):
-            if store.was_fetched() and self.record["provider"]:
+            if store.was_fetched() and self.record.provider:
                 store.fetch(unless_since=self.began)
 
-    def _start(self, claim: Claim, item: Json) -> Json | None:
-        if not self.record.get("opt_in") and item["opt_in_doubts"].get(labels.AUTO, "absent") is None:
-            self.record["opt_in"] = labels.AUTO
+    def _read_under_lease(self, claim: Claim, previous: Lease | None) -> Item | None:
+        """Read the item, and finish what the last holder left half done."""
+        if self.on_lease and self.record.provider:
+            self.on_lease(self.locks)
+        for workspace in Workspace.existing(self.config, self.repo, claim.key):
+            workspace.recover(in_any_case=True)  # A kill may have hit ghb's own git calls too.
+        item = recheck.read(self.config, self.record)
+        if item and previous:
+            release.finish_interrupted(item, previous.terms)
+        return item
+
+    def _start(self, claim: Claim, item: Item) -> bool:
+        record = self.record
+        if not record.opt_in and item.is_opted_in_by(labels.AUTO):
+            record.opt_in = labels.AUTO
         try:
-            if not self.record["provider"]:
-                parking.park(self.config, claim, item, self.record["route"]["limited_until"])
-                return self._skip("every provider is limited")
-            self._label(item)
+            if not record.provider:
+                parking.park(self.config, claim, item, record)
+                return self._skip(Refusal(Skip.NO_PROVIDER, "every provider is limited"))
+            labelling.apply(item, lifecycle.labels_on_claim(record, item))
         except BaseException:
-            release.give_back(claim, fresh=False)
+            release.give_back(claim, was_leased=True)
             raise
-        # The reply to a write cannot be stale, as the read may have been.
-        if reason := eligibility.withdrawn(item, self.record.get("opt_in")):
+        # Check once more. The labels now come from the reply to a write, which cannot be stale as a read can.
+        if withdrawal := eligibility.withdrawal(item, record.opt_in):
             release.tidy(self.config, claim, item, owns_labels=True)
-            return self._skip(reason)
-        return self._claimed(claim, item)
+            return self._skip(withdrawal)
+        return self._fill_in_record(claim, item)
 
-    def _label(self, item: Json) -> None:
-        provider, unwanted = self.record["provider"], set(item["lifted"])
-        shown = [] if provider in item["labels"] or "request" in self.record else [provider]
-        present = labels.add(client(), item, labels.IN_PROGRESS, *shown)
-        if self.record.get("opt_in") == labels.AUTO:  # Exactly one provider's label shows its choice.
-            unwanted |= item["opt_in_doubts"].keys() - {labels.AUTO, provider}
-        labels.remove(client(), item, unwanted)
-        item["labels"] = [name for name in present if name not in unwanted]
+    def _fill_in_record(self, claim: Claim, item: Item) -> bool:
+        record, terms = self.record, claim.terms
+        stored.write(claim.item_path, item)
+        record.drop("lease")
+        record.kind, record.title, record.url, record.labels = item.kind, item.title, item.url, item.labels
+        record.claim = ClaimSection(file=str(claim.path), id=terms.id, attempt=terms.attempts)
+        if record.task == Task.FOLLOW_UP:
+            record.causes = [cause.id for cause in item.causes]
+            record.task = Task.FOLLOW_UP if item.causes else Task.WORK
+        if item.is_follow_up and item.pull and not terms.head:
+            with claim.editing() as state:
+                state.terms = state.terms._replace(head=item.pull.commit)
+        workspaces = Workspace.existing(self.config, self.repo, claim.key)
+        has_result = any(workspace.result_path.exists() for workspace in workspaces)
+        if problem := lifecycle.reason_not_to_start(item, terms, self.config, has_unreported_result=has_result):
+            record.error = ErrorSection(stage=Stage.CLAIM, message=problem, retry=Retry.NEVER)
+        log.info(f"{record.name}: claimed for {record.provider}")
+        return True
 
-    def _claimed(self, claim: Claim, item: Json) -> Json:
-        files.write_json(claim.thread_path, item)
-        record = {key: value for key, value in self.record.items() if key != "lease"}
-        record |= {key: item[key] for key in ("kind", "title", "url", "labels")}
-        record["claim"] = {"file": str(claim.path), "id": claim.terms.id, "attempt": claim.terms.attempts}
-        if record.get("task") == "follow-up":
-            record["causes"] = [cause["id"] for cause in item.get("causes", [])]
-            record["task"] = "follow-up" if record["causes"] else "work"
-            if record["causes"] and not claim.terms.head:
-                claim.update(terms=claim.terms._replace(head=item["pull"]["commit"])._asdict())
-        if problem := item["overflow"] or self._past_a_cap(claim, item):
-            record["error"] = {"stage": "claim", "message": problem, "retry": "never"}
-        self.record["claim"] = record["claim"]
-        log.info(f"{records.name(record)}: claimed for {record['provider']}")
-        return record
-
-    def _past_a_cap(self, claim: Claim, item: Json) -> str | None:
-        if item.get("is_follow_up") and follow_up.rounds(item) >= self.config.follow_up_rounds:
-            kinds = ", ".join(sorted({cause["kind"] for cause in item["causes"]}))
-            return f"its pull request needs another follow-up ({kinds}), but has had all of its `follow_up_rounds`"
-        # Runs that die never report, so the next claim has to. A finished run still gets its chance to publish.
-        finished = any(each.result_path.exists() for each in Workspace.existing(self.config, self.repo, claim.key))
-        if claim.terms.attempts <= self.config.attempts + finished:
-            return None
-        return f"{claim.terms.attempts - 1} runs in a row failed or were killed; check the host's memory and ghb's log"
-
-    def _skip(self, reason: str | None) -> Json | None:
-        if reason == grounds.ANSWERED:
-            return self.record | {"report": {"outcome": "handled", "pr": None}}
-        log.skipped(self.record, str(reason))
-        return None
+    def _skip(self, refusal: Refusal) -> bool:
+        if refusal.code == Skip.ANSWERED:
+            self.record.report = ReportSection(outcome=Outcome.HANDLED, pr=None)
+            return True
+        tell_skipped(self.record, refusal)
+        return False

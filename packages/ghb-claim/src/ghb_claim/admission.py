@@ -1,41 +1,60 @@
 """What must hold on this host before anything is claimed, and the slots that all of its ticks share."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import IO
 
-from ghb_core import Json
 from ghb_core.agents import pauses, providers
-from ghb_core.base import clock, files, log, paths
+from ghb_core.base import clock, files, paths
 from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.config.loading import load_config
-from ghb_core.github.client import client
+from ghb_core.github import items
 from ghb_core.host import sandbox
 from ghb_core.model import brakes, labels
+from ghb_core.model.record import ErrorSection, Record, Stage, Task
+from ghb_core.model.refusal import Refusal
 from ghb_core.tool import records
+from ghb_core.tool.problems import Problems
 
-STAGE_KEYS = ("claim", "workspace", "run", "limit", "salvage", "report", "error")
+PARKING_SLOTS = 2  # Parking needs no agent, but its pushes should not all go at once.
 
 
-def admit(record: Json) -> None:
+@contextmanager
+def guarding(record: Record, problems: Problems) -> Iterator[None]:
+    """Report what fails for this record. If it was never claimed, no stage will print it, so print it here."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except Exception as caught:
+        error = problems.tell(caught, record)
+        if not record.claim:
+            record.error = ErrorSection.of(error, Stage.CLAIM)
+            with suppress(GhbError, OSError):
+                records.emit(record)
+
+
+def admit(record: Record) -> None:
     """Make a record ready to wait for a slot: with a provider, and without an earlier run's results."""
-    for key in STAGE_KEYS:
-        record.pop(key, None)
-    if not record.get("provider") and record.get("route", {}).get("limited_until"):
-        record["provider"] = None  # It is only to be parked.
+    record.drop("claim", "workspace", "run", "limit", "salvage", "report", "error")
+    if not record.provider and record.route and record.route.limited_until:
+        record.provider = None  # It is only to be parked.
         return
-    settings = load_config()
-    if not record.get("provider"):
-        present, here = providers.labels_of(record), providers.installed(settings)
-        record["provider"] = next((name for name in (*here, *settings.provider_names()) if name in present), here[0])
-    provider = providers.get(settings, record["provider"])
+    config = load_config()
+    if not record.provider:
+        items.fill_in_labels(record)
+        installed = providers.installed(config)
+        named = (name for name in (*installed, *config.provider_names()) if name in record.label_names)
+        record.provider = next(named, installed[0])
+    provider = providers.get(config, record.provider)
     if not provider.program():
         raise provider.missing()
-    if records.is_read_only(record) and not provider.can_be_read_only:
-        raise UsageError(
-            f"{provider.name} cannot be held to reading a checkout; use claude for `notifications.provider`"
-        )
-    _require_sandbox(record["repo"].lower())
+    if record.is_read_only and not provider.can_be_read_only:
+        remedy = "use claude for `notifications.provider`"
+        raise UsageError(f"{provider.name} cannot be held to reading a checkout; {remedy}")
+    _require_sandbox(record.repo.lower())
 
 
 @cache
@@ -43,41 +62,42 @@ def _require_sandbox(repo: str) -> None:
     sandbox.require(load_config().for_repo(repo))
 
 
-def held_back(record: Json) -> bool:
-    """Asked just before each claim, since a tick can last for hours."""
-    free, floor = shutil.disk_usage(paths.state_dir()).free, load_config().min_free_space
-    if free < floor:
+def brake(record: Record) -> Refusal | None:
+    """What holds the record back now. It is asked just before each claim, since a tick can last for hours."""
+    config = load_config().for_repo(record.repo)
+    if shutil.disk_usage(paths.state_dir()).free < config.min_free_space:
         raise GhbError(
-            f"nothing new starts while the disk of {paths.state_dir()} has under {floor >> 20:,} MB free; "
-            "make room, or lower `min_free_space`"
+            f"nothing new starts while the disk of {paths.state_dir()} has under {config.min_free_space >> 20:,} MB "
+            "free; make room, or lower `min_free_space`"
         )
-    pause = pauses.active(load_config()).get(record["provider"])
-    reason = pause and pauses.describe(record["provider"], pause)
-    if reason := reason or brakes.outside_hours(load_config().for_repo(record["repo"]), clock.now()):
-        log.skipped(record, reason)
-    return bool(reason)
+    pause = pauses.active(config).get(record.provider or "")
+    return pause.refusal() if pause else brakes.outside_hours(config, clock.now())
 
 
-def is_taken(record: Json) -> bool:
-    """One read spares the two pushes that it would take to learn this under a lease."""
-    if "opt_in" not in record or "lease" in record or "task" in record:
+def is_taken_meanwhile(record: Record) -> bool:
+    """Whether a fresh item was closed or taken while it waited. One read spares the two pushes of a lease."""
+    if not record.opt_in or record.lease or record.task != Task.WORK:
         return False
-    issue = client().get(f"/repos/{record['repo']}/issues/{record['number']}")
-    return issue["state"] != "open" or not set(labels.STATUSES).isdisjoint(labels.names(issue["labels"]))
+    standing = items.listed_standing(items.listed(record.repo, record.number))
+    return standing.closed or any(name in standing.labels for name in labels.STATUSES)
 
 
-def take_slots(name: str | None) -> list[IO[bytes]] | None:
-    """One of the host's slots and one of the provider's, or neither."""
-    settings = load_config()
-    if not name:  # Parking needs no agent, but its pushes should not all go at once.
-        return [slot] if (slot := _take("parking", 2)) else None
-    provider = providers.get(settings, name)
-    most = 1 if pauses.is_on_trial(name) else provider.config.jobs or provider.default_jobs or settings.jobs
-    own = _take(f"provider-{name}", most)
-    shared = own and _take("host", settings.jobs)
-    if own and not shared:
-        own.close()
-    return [own, shared] if own and shared else None
+def take_slots(name: str | None) -> list[IO[bytes]]:
+    """One of the host's slots and one of the provider's, or none at all."""
+    if not name:
+        slot = _take("parking", PARKING_SLOTS)
+        return [slot] if slot else []
+    config = load_config()
+    provider, last_pause = providers.get(config, name), pauses.state_of(name).kind
+    most = provider.config.jobs or provider.default_jobs or config.jobs
+    providers_slot = _take(f"provider-{name}", 1 if last_pause and last_pause.needs_person else most)
+    if not providers_slot:
+        return []
+    hosts_slot = _take("host", config.jobs)
+    if not hosts_slot:
+        providers_slot.close()
+        return []
+    return [providers_slot, hosts_slot]
 
 
 def _take(pool: str, size: int) -> IO[bytes] | None:

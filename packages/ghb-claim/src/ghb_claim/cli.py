@@ -6,19 +6,19 @@ Without one, print the claimed records; each lease then lasts `timeout`, or unti
 
 import argparse
 import time
-from contextlib import suppress
 from itertools import chain
 
 from ghb_core.base import paths
 from ghb_core.base.errors import UsageError
-from ghb_core.tool import cli, records
+from ghb_core.tool import entry, records
+from ghb_core.tool.problems import Problems
 
 SWEEP_EVERY = 3600
 
 
 def main() -> None:
     example = "ghb-discover | ghb-claim -- sh -c 'ghb-checkout | ghb-run | ghb-limit | ghb-salvage | ghb-report'"
-    parser = cli.parser(__doc__, example, writes=True)
+    parser = entry.parser(__doc__, example, writes=True)
     parser.add_argument("--jobs", metavar="N", help="agents at once on this host, over all ticks")
     parser.add_argument("--wait", action="store_true", help="wait for a slot even when other ticks hold them all")
     ahead = "start COMMAND while the claim is still being checked; if that fails, its stdin is empty"
@@ -26,31 +26,31 @@ def main() -> None:
     parser.add_argument("--release", action="store_true", help="give up the claims of the records on stdin")
     parser.add_argument("--force", action="store_true", help="with --release: also leases that another host left")
     parser.add_argument("command", nargs="*", metavar="-- COMMAND", help="what to run for each item")
-    cli.run(parser, claim, ticks_as=lambda args: "claim" if args.command and not args.dry_run else None)
+    entry.run(parser, claim, health_file=lambda args: paths.LAST_CLAIM if _is_tick(args) else None)
+
+
+def _is_tick(args: argparse.Namespace) -> bool:
+    return bool(args.command) and not args.dry_run
 
 
 def claim(args: argparse.Namespace) -> int:
     if (args.release and args.command) or (args.force and not args.release):
         raise UsageError("--release takes no command, and --force goes only with --release; see --help")
-    reader = records.Reader()
-    wanted = (record for record in reader if "skipped" not in record)
-    code = 0
-    # An idle tick ends here, before anything dear is imported.
+    problems = Problems()
+    wanted = (record for record in records.read(problems) if not record.is_skipped)
+    # An idle tick passes both of these gates, and so imports nothing dear.
     if first := next(wanted, None):
         from . import modes
 
-        code = modes.run(args, chain([first], wanted))
-    if args.command and not args.dry_run and _is_time_to_sweep():
+        modes.run(args, chain([first], wanted), problems)
+    if _is_tick(args) and _is_time_to_sweep():
+        paths.LAST_SWEEP.path.touch()
         from .sweep import sweep
 
-        with suppress(UsageError):  # Discovery has reported a bad config.
-            sweep()
-    return max(code, int(reader.failed))
+        sweep(problems)
+    return problems.exit_code
 
 
 def _is_time_to_sweep() -> bool:
     stamp = paths.LAST_SWEEP.path
-    if stamp.exists() and time.time() - stamp.stat().st_mtime < SWEEP_EVERY:
-        return False
-    stamp.touch()
-    return True
+    return not stamp.exists() or time.time() - stamp.stat().st_mtime >= SWEEP_EVERY

@@ -5,14 +5,14 @@ import subprocess
 from contextlib import suppress
 from typing import IO
 
-from ghb_core import Json
 from ghb_core.base import log
 from ghb_core.base.errors import GhbError
+from ghb_core.model.record import Record
 from ghb_core.tool import records
 
 
 class Command:
-    """It keeps the item's locks, so that if we are killed no other tick enters its workspace."""
+    """The process inherits the item's locks. If ghb-claim is killed, no other tick can then enter its workspace."""
 
     def __init__(self, argv: list[str], slots: list[IO[bytes]]) -> None:
         self.argv, self.slots = argv, slots
@@ -33,24 +33,25 @@ class Command:
             )
         return self._process
 
-    def run(self, record: Json, locks: list[IO[bytes]]) -> int:
+    def run(self, record: Record, locks: list[IO[bytes]]) -> int:
         with self.start(locks) as process:
             assert process.stdin
             assert process.stdout
             with suppress(BrokenPipeError), process.stdin:
-                process.stdin.write(json.dumps(record).encode() + b"\n")
+                process.stdin.write(json.dumps(record.to_json()).encode() + b"\n")
             relayed = [relay(line.decode(errors="replace")) for line in process.stdout]
         if process.returncode < 0 or process.returncode > 128:
-            log.warn(f"{records.name(record)}: its command was killed; the next tick takes the item up again")
+            log.warn(f"{record.name}: its command was killed; the next tick takes the item up again")
         return process.returncode or int(not all(relayed))
 
     def close(self) -> None:
-        """One that was started ahead, and is not needed after all, gets an empty stdin."""
+        """End a process that was started ahead and is not needed after all, by giving it an empty stdin."""
         if self._process and self._process.returncode is None:
             self._process.communicate()
 
 
 def relay(line: str) -> bool:
+    """Pass on one line of the command's output. False if --jq failed on it."""
     try:
         try:
             records.emit(json.loads(line))

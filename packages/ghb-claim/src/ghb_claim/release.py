@@ -1,123 +1,127 @@
 """The ways in which a claim ends."""
 
 from contextlib import suppress
+from pathlib import Path
 
-from ghb_core import Json
-from ghb_core.base import files, log
+from ghb_core.base import log, paths, stored
 from ghb_core.base.errors import GhbError, LeaseLostError
 from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
-from ghb_core.github import thread
-from ghb_core.github.client import client
-from ghb_core.host import lease
+from ghb_core.github import items, labelling
+from ghb_core.host import leases
 from ghb_core.host.claim import Claim
-from ghb_core.host.lease import FREE, LeaseRef, Terms
+from ghb_core.host.holding import Holding
+from ghb_core.host.lease_ref import LeaseRef
 from ghb_core.host.store import Store
 from ghb_core.host.workspace import Workspace
-from ghb_core.model import eligibility, labels
-from ghb_core.tool import records
+from ghb_core.model import labels, lifecycle
+from ghb_core.model.item import Item
+from ghb_core.model.record import Record
+from ghb_core.model.state import ClaimState
+from ghb_core.model.terms import Terms
 
-from . import parking
 
-
-def after_command(settings: Config, claim: Claim, *, failed: bool) -> None:
-    """Leave behind what ghb-report asked for. Without its word, a failed command counts as a failed attempt."""
-    state, terms = claim.read(), claim.terms
-    if "next" in state:
-        left = state["next"] and Terms.parse(state["next"])
-    else:
-        left = terms._replace(state=FREE) if failed else None
-    workspaces = Workspace.existing(settings, claim.repo, claim.key)
-    if left and any(each.result_path.exists() or each.facts.get("unsaved") for each in workspaces):
-        left = left._replace(reserved=True)
+def after_command(config: Config, claim: Claim, *, failed: bool) -> None:
+    """Take ai-in-progress off, and leave the lease as ghb-report asked."""
+    state = claim.read()
+    workspaces = Workspace.existing(config, claim.repo, claim.key)
+    has_work = any(workspace.has_unpublished_work() for workspace in workspaces)
+    left = lifecycle.terms_to_leave(state, command_failed=failed, has_unpublished_work=has_work)
     for workspace in workspaces:
         workspace.recover()
-    if state.get("local"):
+    if state.local:
         claim.leave(None)
         return
     try:
-        try:
-            with claim.guarding():
-                labels.remove(client(), {"repo": claim.repo, "number": terms.item}, [labels.IN_PROGRESS])
-        except GhbError:
-            claim.leave(left or terms._replace(state=FREE))  # The lease marks the label as ours to clear.
-            raise
-        claim.leave(left)
+        _release_label_and_lease(claim, left)
     except LeaseLostError as lost:
-        log.warn(f"{claim.repo}#{terms.item}: {lost}; this run leaves its labels alone")
+        log.warn(f"{claim.repo}#{state.terms.item}: {lost}; this run leaves its labels alone")
 
 
-def give_back(claim: Claim, *, fresh: bool) -> None:
+def _release_label_and_lease(claim: Claim, left: Terms | None) -> None:
+    try:
+        with claim.guarding():
+            labelling.release(claim.repo, claim.terms.item)
+    except GhbError:
+        # Keep a lease in any case. It tells the next tick that the label is ghb's own, and may be cleared.
+        claim.leave(left or claim.terms.charged())
+        raise
+    claim.leave(left)
+
+
+def give_back(claim: Claim, *, was_leased: bool) -> None:
     """Undo a claim that never reached its command, at no cost in attempts."""
-    terms = claim.terms._replace(state=FREE, attempts=claim.terms.attempts - 1, reserved=True)
-    claim.update(next=terms._asdict())
+    terms = claim.terms.refunded()._replace(reserved=True)
+    claim.plan_to_leave(terms)
     with suppress(GhbError):  # Failing that, the next tick finds a dead holder.
-        claim.leave(None if fresh else terms)
+        claim.leave(terms if was_leased else None)
 
 
-def finish_interrupted(item: Json, previous: Terms) -> None:
-    """Complete what the last holder of this lease left half done."""
-    if previous.item not in (0, item["number"]):  # It was on the issue and we are on its pull request, or the reverse.
-        labels.remove(client(), {"repo": item["repo"], "number": previous.item}, [labels.IN_PROGRESS])
-    for note in item["notes"]:
-        outcome = f"ai-{note.get('outcome')}"
-        if note.get("round") == item["round"] and outcome in labels.OUTCOMES:
-            labels.conclude(client(), item, outcome)
-            item["labels"].append(outcome)
-            item["round"] += 1
-            return
-    is_unfinished = set(labels.OUTCOMES).isdisjoint(item["labels"]) or parking.is_parked(item)
-    if previous.task == "follow-up" and not item["pull"] and is_unfinished:
-        labels.conclude(client(), item, labels.COMPLETE)  # Its pull request was closed, and must not be replaced.
-        item["labels"].append(labels.COMPLETE)
+def finish_interrupted(item: Item, previous: Terms) -> None:
+    """Set the labels that the last holder of this lease left unset."""
+    # An issue and its pull request share the lease, so the last holder may have labelled the other of the two.
+    if previous.item not in (0, item.number):
+        labelling.release(item.repo, previous.item)
+    if label := lifecycle.label_left_unset(item, previous):
+        labelling.apply(item, labels.concluded(label))
+        item.round += 1
 
 
-def tidy(settings: Config, claim: Claim, item: Json | None, *, owns_labels: bool) -> None:
+def tidy(config: Config, claim: Claim, item: Item | None, *, owns_labels: bool) -> None:
     """End a claim on an item that is not to run."""
     try:
         if item and owns_labels:
-            labels.remove(client(), item, {labels.IN_PROGRESS, *labels.STAGES} & set(item["labels"]))
+            labelling.apply(item, labels.AT_REST)
     except GhbError:
-        give_back(claim, fresh=False)
+        give_back(claim, was_leased=True)
         raise
-    if item and labels.COMPLETE in item["labels"]:
-        for workspace in Workspace.existing(settings, claim.repo, claim.key):
+    if item and labels.COMPLETE in item.labels:
+        for workspace in Workspace.existing(config, claim.repo, claim.key):
             if not workspace.unpushed():
                 workspace.remove()
-    for number in (None, claim.terms.item):  # Discovery was wrong about it, or soon will be.
-        eligibility.cache_path(claim.repo, number).unlink(missing_ok=True)
+    # Forget what discovery remembers of the item, since that led to a needless claim.
+    for name in ("waiting", claim.terms.item):
+        with suppress(OSError):
+            (paths.STANDINGS.of(claim.repo) / f"{name}.json").unlink()
     claim.leave(None)
 
 
-def by_hand(record: Json, *, force: bool, dry_run: bool) -> Json:
-    repo, settings = record["repo"], load_config().for_repo(record["repo"])
-    if records.is_read_only(record):
-        if "claim" in record and not dry_run:
-            Claim.of(record).leave(None)
-        return {name: value for name, value in record.items() if name != "claim"}
-    key = _key(settings, record)
-    claim, ref = Claim(repo, key), LeaseRef(Store(repo), f"{settings.lease_prefix}/{key}")
-    found = ref.read()
-    released = {name: value for name, value in record.items() if name not in ("claim", "lease")}
-    is_stale = found and "claim" in record and record["claim"]["id"] != found.terms.id
-    if not found or (not force and (is_stale or found.terms.state != lease.HELD)):
-        log.info(f"{records.name(record)}: it is released already")
-        return released
-    if found.terms.host != lease.host_id() and not force:
+def by_hand(record: Record, *, force: bool, dry_run: bool) -> None:
+    """Carry out --release, and take the claim out of the record."""
+    if not record.is_read_only:
+        _release_lease(record, force=force, dry_run=dry_run)
+    elif record.claim and not dry_run:
+        Claim.of(record).leave(None)
+    record.drop("claim", "lease")
+
+
+def _release_lease(record: Record, *, force: bool, dry_run: bool) -> None:
+    config = load_config().for_repo(record.repo)
+    key = _lease_number(config, record)
+    ref = LeaseRef(Store(record.repo), f"{config.lease_prefix}/{key}")
+    lease = ref.read()
+    is_this_claim = lease and lease.terms.is_held and (not record.claim or record.claim.id == lease.terms.id)
+    if not lease or not (is_this_claim or force):
+        log.info(f"{record.name}: it is released already")
+        return
+    if lease.terms.host != leases.host_id() and not force:
         raise GhbError("another host holds its lease; if that host is gone, add --force")
-    if not (busy := files.try_lock(claim.busy_lock)):
-        raise GhbError("a run on this host holds it; remove its opt-in label, or stop that tick")
-    with busy:
-        if not dry_run:
-            if claim.terms.id != found.terms.id:
-                files.write_json(claim.path, {"terms": found.terms._replace(item=found.terms.item or key)._asdict()})
-            claim.update(ref=ref.ref, commit=found.commit, lost=False)
-            after_command(settings, claim, failed=False)
-    return released
+    claim = Claim(record.repo, key)
+    with Holding(claim) as holding:
+        if not holding.reserve():
+            raise GhbError("a run on this host holds it; remove its opt-in label, or stop that tick")
+        if dry_run:
+            return
+        state = claim.read()
+        if state.terms.id != lease.terms.id:
+            state = ClaimState(terms=lease.terms._replace(item=lease.terms.item or key))
+        state.ref, state.commit, state.lost = ref.ref, lease.commit, False
+        stored.write(claim.path, state)
+        after_command(config, claim, failed=False)
 
 
-def _key(settings: Config, record: Json) -> int:
-    if "claim" in record:
-        return int(record["claim"]["file"].rpartition("/")[2].removesuffix(".json"))
-    item = thread.read(settings, record["repo"], record["number"])
-    return int(item["key"] if item else record["number"])
+def _lease_number(config: Config, record: Record) -> int:
+    if record.claim:
+        return int(Path(record.claim.file).stem)
+    item = items.read(config, record.repo, record.number)
+    return item.key if item else record.number

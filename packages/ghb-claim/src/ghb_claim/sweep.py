@@ -1,38 +1,83 @@
-"""Clear away what has grown old. Nothing unpushed is ever among it."""
+"""Clear away what has grown old, by the list in `paths`. Nothing unpushed is ever among it."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from ghb_core.base import files, paths
-from ghb_core.base.files import delete_tree
+from ghb_core.base import files, hosts, paths, stored
+from ghb_core.base.errors import UsageError
+from ghb_core.base.paths import Place
 from ghb_core.config.loading import load_config
+from ghb_core.config.schema import Config
 from ghb_core.host.claim import Claim
+from ghb_core.host.holding import Holding
 from ghb_core.host.workspace import Workspace
-
-HOUR, DAY = 3600, 86400
-KEEP_WORKSPACES, KEEP_RUNS, KEEP_CACHES = 7 * DAY, 30 * DAY, 30 * DAY
-
-
-def sweep() -> None:
-    for workspace in Workspace.every(load_config()):
-        if _older(workspace.directory, KEEP_WORKSPACES):
-            _remove_if_pushed(workspace)
-    for path in (*paths.state_dir().glob("runs/*/*/*/*/*"), *paths.state_dir().glob("trash/*")):
-        if _older(path, HOUR if path.parent.name == "trash" else KEEP_RUNS):
-            delete_tree(path)
-    for path in (*paths.cache_dir().glob("etags/*"), *paths.cache_dir().glob("lasting/*")):
-        if _older(path, KEEP_CACHES):
-            path.unlink(missing_ok=True)
+from ghb_core.model.state import ClaimState
+from ghb_core.tool.problems import Problems
 
 
-def _remove_if_pushed(workspace: Workspace) -> None:
-    if busy := files.try_lock(Claim(workspace.repo, workspace.key).busy_lock):
-        with busy:
-            if not workspace.path.exists() or not (workspace.result_path.exists() or workspace.unpushed()):
-                workspace.remove()
+def sweep(problems: Problems) -> None:
+    try:
+        config = load_config()
+    except UsageError:  # Discovery has reported the bad config.
+        return
+    for place in paths.EVERY_PLACE:
+        if place.keep is None:
+            continue
+        for entry in place.entries():
+            with problems.caught():
+                if _is_older(entry, place.keep):
+                    _sweep_entry(config, place, entry)
 
 
-def _older(path: Path, seconds: float) -> bool:
+def _sweep_entry(config: Config, place: Place, entry: Path) -> None:
+    if place == paths.WORKSPACES:
+        _sweep_workspace(config, entry)
+    elif place == paths.CLAIMS:
+        _sweep_claim(entry, place.keep or 0)
+    elif entry.is_dir():
+        files.delete_tree(entry)
+        with suppress(OSError):  # Its parent goes too if it is now empty.
+            entry.parent.rmdir()
+    elif entry.suffix != ".lock" or not files.is_locked(entry):
+        with suppress(OSError):
+            entry.unlink()
+
+
+def _sweep_workspace(config: Config, directory: Path) -> None:
+    host, owner, name = directory.parts[-4:-1]
+    if host != hosts.web_host():  # A tick for that GitHub knows its config.
+        return
+    repo = f"{owner}/{name}"
+    workspace = Workspace(config.for_repo(repo), repo, directory)
+    with Holding(Claim(repo, workspace.key)) as holding:
+        if not holding.reserve():
+            return
+        if not workspace.path.exists() or not (workspace.result_path.exists() or workspace.unpushed()):
+            workspace.remove()
+
+
+def _sweep_claim(entry: Path, keep: float) -> None:
+    """Delete all the files of one claim together, unless a process has the item or its lease was not released."""
+    key = entry.name.partition(".")[0]
+    state_path = entry.with_name(f"{key}.json")
+    if not entry.exists() or not _is_older(state_path, keep) or files.is_locked(entry):
+        return
+    busy_path = entry.with_name(f"{key}.busy")
+    busy = files.try_lock(busy_path)
+    if not busy:
+        return
+    with busy:
+        state = stored.read(ClaimState, state_path)
+        if state.commit and not state.lost and not state.local:
+            return
+        for path in entry.parent.glob(f"{key}.*"):
+            if path != busy_path:
+                path.unlink(missing_ok=True)
+        busy_path.unlink()  # Last, since it keeps other processes away until now.
+
+
+def _is_older(path: Path, seconds: float) -> bool:
     try:
         return time.time() - path.stat().st_mtime > seconds
     except FileNotFoundError:

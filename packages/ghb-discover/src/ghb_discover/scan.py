@@ -1,69 +1,146 @@
 """One repository's labelled and leased items, each as a record."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from ghb_core import Json
 from ghb_core.base import clock
 from ghb_core.config.schema import Config
-from ghb_core.github import family, queries
+from ghb_core.github import family, items, pulls, queries
 from ghb_core.github.client import RefusedError, client, overlapped
-from ghb_core.github.trust import Trust
-from ghb_core.host import lease
+from ghb_core.github.trust import Trust, login
+from ghb_core.host import leases
 from ghb_core.model import brakes, eligibility, labels
+from ghb_core.model.item import Standing
+from ghb_core.model.record import LeaseSection, Record, Task
 from ghb_core.model.references import declared_blockers
+from ghb_core.model.refusal import FOREIGN_RUN, GONE, Refusal, Skip, untrusted_author
+from ghb_core.model.terms import Lease, LeaseState
 
+from . import watch
 from .service import Service
 from .standings import standings
-from .watch import follow_ups
 
 
-def scan(config: Config, repo: str, service: Service) -> list[Json]:
-    listed, leases = _poll(config, repo, service.polled)
+def scan(config: Config, repo: str, service: Service) -> list[Record]:
+    issues, all_leases = _poll(config, repo, service.polled)
     trust = Trust(client(), config, repo)
-    found = {number: _record(repo, item) for number, item in listed.items()}
-    for key, each in leases.items():
-        number = each.terms.item or key
-        if number in found or service.only in (None, each.terms.provider):
-            found[number] = _leased(found.get(number, {"repo": repo, "number": number}), key, each, config, service)
-    unleased = [item for number, item in listed.items() if "lease" not in found[number]]
-    for item in unleased:
-        if reason := _plain_refusal(found[item["number"]], item, trust, service):
-            found[item["number"]]["skipped"] = reason
-    for number, standing in standings(
-        trust, [each for each in unleased if "skipped" not in found[each["number"]]]
-    ).items():
-        found[number] |= _verdict(standing, service)
-    for number, standing in follow_ups(trust, unleased).items():
-        del found[number]["skipped"]
-        found[number] |= {"task": "follow-up", "causes": standing["causes"]} | _verdict(
-            standing, service, [labels.COMPLETE]
-        )
-    records = [found[number] for number in sorted(found)]
-    _hold_back(trust, [record for record in records if "skipped" not in record], listed, leases)
-    return records
+    found = {number: _record(repo, issue) for number, issue in issues.items()}
+    # An item with a lease is listed whatever its labels. ghb-claim then takes it over, tidies it or leaves it.
+    for key, lease in all_leases.items():
+        number = lease.terms.item or key
+        if number in found or service.only in (None, lease.terms.provider):
+            _add_lease(found.setdefault(number, Record(repo=repo, number=number)), key, lease, config, service)
+
+    unleased = [issue for number, issue in issues.items() if not found[number].lease]
+    for issue in unleased:
+        found[issue["number"]].skip(_refusal_from_list(issue, trust, service))
+    candidates = [issue for issue in unleased if not found[issue["number"]].is_skipped]
+    for number, standing in standings(trust, candidates).items():
+        _judge(found[number], standing, service)
+    for number, watched in watch.needing_follow_up(trust, unleased).items():
+        record = found[number]
+        record.drop("skipped", "skip_code")
+        record.task, record.causes = Task.FOLLOW_UP, watched.causes
+        _judge(record, watched, service, lifted=[labels.COMPLETE])
+
+    in_order = [found[number] for number in sorted(found)]
+    _wait_for_relatives(trust, in_order, issues)
+    _apply_brakes(trust, in_order, all_leases)
+    return in_order
 
 
-def _hold_back(trust: Trust, ready: list[Json], listed: dict[int, Json], leases: dict[int, lease.Lease]) -> None:
-    """Relatives and brakes make a candidate wait."""
-    new = [record for record in ready if _is_fresh(record) and "task" not in record]
-    related = [record for record in new if _has_relatives(listed[record["number"]], trust.repo)]
-    families = overlapped(lambda record: family.read(trust, listed[record["number"]]), related)
+def _poll(config: Config, repo: str, polled: list[str]) -> tuple[dict[int, Json], dict[int, Lease]]:
+    """Read one conditional list for each label. GitHub's filter knows no "or", and search is neither free nor exact."""
+    list_issues = partial(client().pages, f"/repos/{repo}/issues", state="open", sort="created", direction="asc")
+    reads: list[Callable[[], Any]] = [partial(leases.listed, config, repo)]
+    reads += [partial(list_issues, labels=name) for name in polled]
+    try:
+        all_leases, *lists = overlapped(lambda read: read(), reads)
+    except RefusedError as error:
+        if error.status == 404:
+            raise queries.missing_repository(repo) from None
+        raise
+    return {issue["number"]: issue for issue in chain.from_iterable(lists)}, all_leases
+
+
+def _record(repo: str, issue: Json) -> Record:
+    return Record(
+        repo=repo,
+        number=issue["number"],
+        kind="pr" if "pull_request" in issue else "issue",
+        title=issue["title"],
+        url=issue["html_url"],
+        labels=[label["name"] for label in issue["labels"]],
+    )
+
+
+def _choose_opt_in(record: Record, present: Sequence[str], valid: Sequence[str], service: Service) -> None:
+    """Set the record's opt-in label, out of the `valid` ones, and its provider."""
+    served = [name for name in service.served if name in present and name != labels.AUTO]
+    if labels.AUTO in valid:
+        record.opt_in = labels.AUTO
+        if served:  # Beside auto-ai, a provider's label only shows an earlier choice.
+            record.provider = served[0]
+    elif chosen := next((name for name in served if name in valid), None):
+        record.opt_in = record.provider = chosen
+
+
+def _add_lease(record: Record, key: int, lease: Lease, config: Config, service: Service) -> None:
+    terms = lease.terms
+    _choose_opt_in(record, record.label_names, record.label_names, service)
+    if not record.opt_in and terms.provider in service.providers:
+        record.opt_in = record.provider = terms.provider
+    record.opt_in = record.opt_in or labels.AUTO
+    record.lease = LeaseSection(number=key, state=terms.state)
+    if terms.task == Task.FOLLOW_UP:
+        record.task = Task.FOLLOW_UP
+    leases.watch(record.repo, key, lease)  # The wait for a takeover starts at first sight.
+    if service.explain:
+        record.skip(leases.refusal(config, record.repo, key, lease))
+
+
+def _refusal_from_list(issue: Json, trust: Trust, service: Service) -> Refusal | None:
+    """What rules an item out without a further request."""
+    standing = items.listed_standing(issue)
+    if withdrawal := eligibility.withdrawal(standing, None):
+        return withdrawal
+    if labels.IN_PROGRESS in standing.labels:
+        return FOREIGN_RUN
+    may_write_it = trust.accepts if "pull_request" in issue else trust.trusts
+    if not may_write_it(issue["user"]):
+        return untrusted_author(login(issue["user"]))
+    return service.refusal(standing.labels)
+
+
+def _judge(record: Record, standing: Standing | None, service: Service, lifted: Collection[str] = ()) -> None:
+    if not standing:
+        record.skip(GONE)
+        return
+    _choose_opt_in(
+        record, standing.labels, [name for name in standing.labels if standing.is_opted_in_by(name)], service
+    )
+    if record.opt_in:
+        record.skip(eligibility.refusal(standing, record.opt_in, leased=False, lifted=lifted))
+    elif doubt := next(filter(None, standing.opt_in_doubts.values()), None):
+        record.skip(Refusal(Skip.UNTRUSTED, doubt))
+    else:
+        record.skip(Refusal(Skip.NO_OPT_IN, "it no longer has an opt-in label"))
+
+
+def _wait_for_relatives(trust: Trust, found: list[Record], issues: dict[int, Json]) -> None:
+    def is_not_begun(record: Record) -> bool:
+        is_new = record.lease_state in (None, LeaseState.LIMITED) and record.number in issues
+        return is_new and record.task == Task.WORK and not record.is_skipped
+
+    related = [record for record in found if is_not_begun(record) and _has_relatives(issues[record.number], trust.repo)]
+    families = overlapped(lambda record: family.read(trust, issues[record.number]), related)
     for record, relatives in zip(related, families, strict=True):
-        record |= {"related": True} | ({"skipped": relatives.wait} if relatives.wait else {})
-    if reason := brakes.outside_hours(trust.config, clock.now()):
-        for record in ready:
-            record.setdefault("skipped", reason)
-    issues = [record for record in ready if brakes.needs_budget(record) and "skipped" not in record]
-    if trust.config.max_open_prs and issues:
-        budget = brakes.PullBudget(trust, leases)
-        for record in issues:
-            record |= {"skipped": reason} if (reason := budget.spend(record["number"])) else {}
-
-
-def _is_fresh(record: Json) -> bool:
-    return "lease" not in record or (record["lease"]["state"] == lease.LIMITED and "kind" in record)
+        record.related = True
+        if relatives.wait:
+            record.skip(Refusal(Skip.RELATIVES, relatives.wait))
 
 
 def _has_relatives(issue: Json, repo: str) -> bool:
@@ -75,70 +152,11 @@ def _has_relatives(issue: Json, repo: str) -> bool:
     )
 
 
-def _poll(config: Config, repo: str, polled: list[str]) -> tuple[dict[int, Json], dict[int, lease.Lease]]:
-    """One conditional list for each label: GitHub's filter knows no "or", and search is neither free nor exact."""
-    issues = partial(client().pages, f"/repos/{repo}/issues", state="open", sort="created", direction="asc")
-    reads: list[Callable[[], Any]] = [partial(lease.listed, config, repo)]
-    reads += [partial(issues, labels=name) for name in polled]
-    try:
-        leases, *lists = overlapped(lambda read: read(), reads)
-    except RefusedError as error:
-        raise queries.missing_repository(repo) if error.status == 404 else error from None
-    return {item["number"]: item for each in lists for item in each}, leases
-
-
-def _record(repo: str, item: Json) -> Json:
-    return {
-        "repo": repo,
-        "number": item["number"],
-        "kind": "pr" if "pull_request" in item else "issue",
-        "title": item["title"],
-        "url": item["html_url"],
-        "labels": [label["name"] for label in item["labels"]],
-    }
-
-
-def _choice(present: list[str], opt_ins: list[str], service: Service) -> Json:
-    """The label that opts an item in, and its provider. Beside auto-ai, a provider's label only shows a choice."""
-    served = [name for name in service.served if name in present and name != labels.AUTO]
-    if labels.AUTO in opt_ins:
-        return {"opt_in": labels.AUTO} | ({"provider": served[0]} if served else {})
-    return next(({"opt_in": name, "provider": name} for name in served if name in opt_ins), {})
-
-
-def _leased(record: Json, key: int, found: lease.Lease, config: Config, service: Service) -> Json:
-    """Whatever its labels, an item with a lease is listed: ghb-claim takes it over, tidies it or leaves it."""
-    present, terms = [name.lower() for name in record.get("labels", [])], found.terms
-    last = {"opt_in": terms.provider, "provider": terms.provider} if terms.provider in service.providers else None
-    record |= _choice(present, present, service) or last or {"opt_in": labels.AUTO}
-    record["lease"] = {"number": key, "state": terms.state}
-    record |= {"task": terms.task} if terms.task == "follow-up" else {}
-    lease.seconds_left(record["repo"], key, found)  # The wait for a takeover starts at first sight.
-    if service.explain and (reason := lease.obstacle(config, record["repo"], key, found)):
-        record["skipped"] = reason
-    return record
-
-
-def _plain_refusal(record: Json, item: Json, trust: Trust, service: Service) -> str | None:
-    """What the list alone shows."""
-    present = labels.names(item["labels"])
-    if reason := eligibility.withdrawn({"closed": False, "labels": present}, None):
-        return reason
-    if labels.IN_PROGRESS in present:
-        return eligibility.FOREIGN_RUN
-    if not (trust.accepts if record["kind"] == "pr" else trust.trusts)(item["user"]):
-        return eligibility.untrusted_author(item["user"])
-    if not set(present) & set(service.served):
-        return "; ".join(reason for name, reason in service.unserved.items() if name in present)
-    return None
-
-
-def _verdict(standing: Json | None, service: Service, lifted: Collection[str] = ()) -> Json:
-    if not standing:
-        return {"skipped": "it no longer exists"}
-    doubts = standing["opt_in_doubts"]
-    choice = _choice(standing["labels"], [name for name, doubt in doubts.items() if not doubt], service)
-    if not choice:
-        return {"skipped": next(filter(None, doubts.values()), "it no longer has an opt-in label")}
-    reason = eligibility.refusal(standing, choice["opt_in"], leased=False, lifted=lifted)
-    return choice | ({"skipped": reason} if reason else {})
+def _apply_brakes(trust: Trust, found: list[Record], all_leases: dict[int, Lease]) -> None:
+    for record in found:
+        record.skip(brakes.outside_hours(trust.config, clock.now()))
+    wanting_budget = [record for record in found if brakes.needs_budget(record) and not record.is_skipped]
+    if trust.config.max_open_prs and wanting_budget:
+        budget = pulls.budget(trust, trust.config.max_open_prs, all_leases)
+        for record in wanting_budget:
+            record.skip(budget.spend(record.number))

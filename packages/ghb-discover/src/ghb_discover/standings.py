@@ -1,48 +1,58 @@
 """Who edited and labelled each waiting item. That costs quota, so it is remembered until the item changes."""
 
 from ghb_core import Json
-from ghb_core.base import files, ids
+from ghb_core.base import files, ids, paths
+from ghb_core.base.typed import Typed, shaped
 from ghb_core.github import queries
 from ghb_core.github.client import overlapped
+from ghb_core.github.standing import standing_of
 from ghb_core.github.trust import Trust
-from ghb_core.model import eligibility, labels
+from ghb_core.model import labels
+from ghb_core.model.item import Standing
+
+MOST_REMEMBERED = 5000
 
 
-def standings(trust: Trust, items: list[Json]) -> dict[int, Json | None]:
-    if not items:
+class _Remembered(Typed):
+    state: str  # A digest of all that the standing rests on.
+    standing: Standing
+
+
+def standings(trust: Trust, issues: list[Json]) -> dict[int, Standing | None]:
+    """The standing of each issue from a REST list. None for one that no longer exists."""
+    if not issues:
         return {}
-    path = eligibility.cache_path(trust.repo)
-    before = files.read_json(path)
+    path = paths.STANDINGS.of(trust.repo) / "waiting.json"
+    memory = shaped(dict[str, _Remembered], files.read_cache(path))
 
-    def remembered(item: Json) -> Json | None:
-        entry = before.get(str(item["number"])) or {}
-        return entry if entry and entry.get("state") == _state(trust, item, entry.get("standing", {})) else None
+    def recall(issue: Json) -> Standing | None:
+        known = memory.get(str(issue["number"]))
+        return known.standing if known and known.state == _digest(trust, issue, known.standing) else None
 
-    entries = dict(zip((item["number"] for item in items), overlapped(remembered, items), strict=True))
-    found = {number: entry["standing"] if entry else None for number, entry in entries.items()}
-    unknown = [item for item in items if not entries[item["number"]]]
-    nodes = queries.read_many(trust.github, trust.repo, [item["number"] for item in unknown])
+    found = dict(zip((issue["number"] for issue in issues), overlapped(recall, issues), strict=True))
+    unknown = [issue for issue in issues if not found[issue["number"]]]
+    nodes = queries.read_many(trust.github, trust.repo, [issue["number"] for issue in unknown])
 
-    def learn(item: Json) -> None:
-        node = nodes[item["number"]]
-        standing = found[item["number"]] = eligibility.standing(node, trust)
-        # A read that lags behind the list would otherwise be believed for good.
-        is_current = node["updatedAt"] >= item["updated_at"] and eligibility.NO_EVENT_YET not in str(standing)
-        if is_current and set(standing["labels"]) == set(labels.names(item["labels"])):
-            entries[item["number"]] = {"state": _state(trust, item, standing), "standing": standing}
+    def learn(issue: Json) -> None:
+        node = nodes[issue["number"]]
+        standing = found[issue["number"]] = standing_of(node, trust)
+        # Remember it only if this read is as new as the list. One that lags would be believed for good.
+        is_current = node["updatedAt"] >= issue["updated_at"] and not standing.is_lagging
+        if is_current and set(standing.labels) == set(labels.names(issue["labels"])):
+            memory[str(issue["number"])] = _Remembered(state=_digest(trust, issue, standing), standing=standing)
 
-    overlapped(learn, [item for item in unknown if item["number"] in nodes])
+    overlapped(learn, [issue for issue in unknown if issue["number"] in nodes])
     if unknown:
-        kept = list((before | {str(number): entry for number, entry in entries.items() if entry}).items())
-        files.write_json(path, dict(kept[-5000:]))
+        latest = list(memory.items())[-MOST_REMEMBERED:]
+        files.write_cache(path, {number: known.to_json() for number, known in latest})
     return found
 
 
-def _state(trust: Trust, item: Json, standing: Json) -> str:
-    """A digest of all that a standing rests on. A claim checks afresh, so only a doubt needs the exact events."""
-    state = [item["updated_at"], item["title"], item["body"], labels.names(item["labels"])]
-    state += [sorted(trust.ids), trust.own_id, trust.config.trust_writers, list(trust.config.providers)]
-    if standing.get("text_doubt") or standing.get("removal_doubts") or any(standing.get("opt_in_doubts", {}).values()):
-        events = trust.github.pages(f"/repos/{trust.repo}/issues/{item['number']}/events")
-        state.append([event["id"] for event in events])
-    return ids.digest(state)
+def _digest(trust: Trust, issue: Json, standing: Standing) -> str:
+    basis = [issue["updated_at"], issue["title"], issue["body"], labels.names(issue["labels"])]
+    basis += [sorted(trust.ids), trust.own_id, trust.config.trust_writers, list(trust.config.providers)]
+    # A good standing is checked again by the claim. Only a doubt must end as soon as an event settles it.
+    if standing.has_doubts():
+        events = trust.github.pages(f"/repos/{trust.repo}/issues/{issue['number']}/events")
+        basis.append([event["id"] for event in events])
+    return ids.digest(basis)

@@ -1,40 +1,61 @@
 """Find the complete issues whose pull request needs a follow-up. While nothing changes, that costs no quota."""
 
+from collections.abc import Sequence
+
 from ghb_core import Json
-from ghb_core.base import files, ids
-from ghb_core.github import follow_up, pulls, thread
+from ghb_core.base import files, ids, paths
+from ghb_core.github import checks, items, pulls
 from ghb_core.github.client import overlapped
 from ghb_core.github.trust import Trust
-from ghb_core.model import eligibility, labels
+from ghb_core.model import follow_ups, labels
+from ghb_core.model.item import Standing
 
-_STANDING = ("closed", "labels", "round", "text_doubt", "opt_in_doubts", "removal_doubts")
+
+class Watched(Standing):
+    state: str = ""  # A digest of all that this rests on.
+    causes: Sequence[str] = ()
 
 
-def follow_ups(trust: Trust, listed: list[Json]) -> dict[int, Json]:
-    """For each such issue: its standing, and its causes."""
-    complete = [
-        item for item in listed if set(labels.names(item["labels"])) & set(labels.STATUSES) == {labels.COMPLETE}
-    ]
+def needing_follow_up(trust: Trust, issues: list[Json]) -> dict[int, Watched]:
+    complete = [issue for issue in issues if _is_complete(issue)]
     if not trust.config.follow_up or not complete:
         return {}
-    ours = pulls.by_issue(trust, trust.repo)
-    watched = [item for item in complete if item["number"] in ours]
-    found = overlapped(lambda item: _look(trust, item, ours[item["number"]]), watched)
-    return {item["number"]: each for item, each in zip(watched, found, strict=True) if each.get("causes")}
+    own_pulls = pulls.by_issue(trust, trust.repo)
+    with_pull = [issue for issue in complete if issue["number"] in own_pulls]
+    found = overlapped(lambda issue: _look(trust, issue, own_pulls[issue["number"]]), with_pull)
+    return {issue["number"]: watched for issue, watched in zip(with_pull, found, strict=True) if watched.causes}
 
 
-def _look(trust: Trust, issue: Json, pull: Json) -> Json:
+def _is_complete(issue: Json) -> bool:
+    return set(labels.names(issue["labels"])) & set(labels.STATUSES) == {labels.COMPLETE}
+
+
+def _look(trust: Trust, issue: Json, pull: Json) -> Watched:
     config, repo = trust.config, trust.repo
-    signals = follow_up.signals(config, repo, pull["number"])
-    listed = pulls.reviews(trust, pull) if "reviews" in config.follow_up else []
-    reviews = [each["id"] for each in listed if trust.trusts(each["user"])]
-    if not signals and not reviews:
-        return {}
-    state = ids.digest(signals, reviews, issue["updated_at"], issue["comments"], config.follow_up, sorted(trust.ids))
-    path = eligibility.cache_path(repo, issue["number"])
-    known = files.read_json(path)
-    if known.get("state") != state and (item := thread.read(config, repo, issue["number"])):
-        standing = {key: item[key] for key in _STANDING}
-        known = standing | {"state": state, "causes": [each["id"] for each in follow_up.causes(config, item, signals)]}
-        files.write_json(path, known)
-    return known
+    signals = checks.signals(config, repo, pull["number"])
+    reviews = pulls.reviews(trust, pull) if "reviews" in config.follow_up else []
+    review_ids = [review["id"] for review in reviews if trust.trusts(review["user"])]
+    if not signals and not review_ids:
+        return Watched()
+
+    # Reading the whole item costs quota, so do that only when something has changed.
+    causes = [cause.id for cause in signals]
+    state = ids.digest(causes, review_ids, issue["updated_at"], issue["comments"], config.follow_up, sorted(trust.ids))
+    path = paths.STANDINGS.of(repo) / f"{issue['number']}.json"
+    watched = Watched.parse(files.read_cache(path), lenient=True)
+    if watched.state == state:
+        return watched
+    item = items.read(config, repo, issue["number"])
+    if not item:
+        return Watched()
+    watched = Watched(
+        closed=item.closed,
+        labels=item.labels,
+        text_doubt=item.text_doubt,
+        opt_in_doubts=item.opt_in_doubts,
+        removal_doubts=item.removal_doubts,
+        state=state,
+        causes=[cause.id for cause in follow_ups.open_causes(config, item, signals)],
+    )
+    files.write_cache(path, watched.to_json())
+    return watched

@@ -15,6 +15,7 @@ from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
 from ghb_core.host import toolchains
 from ghb_core.host.secrets import Secrets
+from ghb_core.model.pause import PauseKind
 
 from .findings import FAIL, NOT_INSTALLED, NOTE, OK, WARN, Finding, failure
 
@@ -58,11 +59,12 @@ def _examined(config: Config, provider: Provider) -> Finding:
     if reading.would_bill:
         return Finding(FAIL, "agent", reading.error, name)
     # Look for a refused run. The login check asks no server, so it cannot tell that a stored login has died.
-    if (pause := pauses.stored().get(name, {})).get("kind") == "auth":
+    state = pauses.state_of(name)
+    if state.kind == PauseKind.AUTH:
         remedy = f"{provider.login_hint}, then `ghb-limit --clear {name}`"
-        return Finding(FAIL, "agent", f"its last run's login was refused ({pause.get('reason')}); {remedy}", name)
-    if pause := pauses.active(config).get(name, {}):
-        return Finding(WARN, "agent", f"{pauses.describe(name, pause)}; wait, or `ghb-limit --clear {name}`", name)
+        return Finding(FAIL, "agent", f"its last run's login was refused ({state.reason}); {remedy}", name)
+    if pause := pauses.active(config).get(name):
+        return Finding(WARN, "agent", f"{pause.refusal().sentence}; wait, or `ghb-limit --clear {name}`", name)
     return Finding(OK, "agent", f"{program[0]} is logged in; {_payer(provider, key)}", name)
 
 

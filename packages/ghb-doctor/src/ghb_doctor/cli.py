@@ -7,7 +7,7 @@ from ghb_core.base import log, paths
 from ghb_core.base.errors import UsageError
 from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
-from ghb_core.tool import cli, records
+from ghb_core.tool import entry, records
 
 from . import agents, cron, crontab, findings, machine, repository, schedule
 from .findings import FAIL, OK, Finding
@@ -17,12 +17,12 @@ EXAMPLE = """ghb-doctor --fix
 
 
 def main() -> None:
-    parser = cli.parser(__doc__, EXAMPLE, writes=True, scans=True)
+    parser = entry.parser(__doc__, EXAMPLE, writes=True, scans=True)
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--fix", action="store_true", help="create the labels that are missing")
     mode.add_argument("--crontab", action="store_true", help="print crontab lines, and write their private env file")
     parser.add_argument("--no-cron", action="store_true", help="check this environment only")
-    cli.run(parser, doctor)
+    entry.run(parser, doctor)
 
 
 def doctor(args: argparse.Namespace) -> int:

@@ -82,11 +82,11 @@ def _unscanned(here: list[Finding], there: list[Finding]) -> list[Finding]:
 
 def _silence() -> list[Finding]:
     """Warn if ticks have stopped. The cron daemon may be down, as it is by default in WSL and containers."""
-    last = health.read("discover").get("at")
+    last = health.read(paths.LAST_DISCOVER).at
     if not last:
         return []
     gap = clock.age(last)
-    if gap <= health.PATIENCE:
+    if gap <= health.LONGEST_SILENCE:
         return []
     remedy = "if one was due, check that the cron daemon runs (`pgrep cron`) and that this machine stays awake"
     problem = f"its lines would work, but no tick has run for {times.spoken(gap)}"

@@ -52,12 +52,16 @@ def _sandbox(config: Config) -> Finding:
 def _disk(config: Config) -> Finding:
     try:
         state = paths.state_dir()
-        if not all(os.access(path, os.W_OK) for path in (state, paths.cache_dir())):
-            return Finding(FAIL, "disk", f"{state} or {paths.cache_dir()} is not writable; check who owns them")
+        if not os.access(state, os.W_OK):
+            return Finding(FAIL, "disk", f"{state} is not writable; check who owns it")
+        cache = paths.cache_dir()
     except OSError as error:
         return Finding(FAIL, "disk", f"{error}; check its permissions, or set XDG_STATE_HOME and XDG_CACHE_HOME")
     free = shutil.disk_usage(state).free
     room = f"{free / 1024**3:,.1f} GB free for {state}"
     if free < config.min_free_space:
         return Finding(FAIL, "disk", f"only {room}, so nothing new starts; make room, or lower `min_free_space`")
+    if cache != paths.wanted_cache_dir().resolve():
+        problem = f"{paths.wanted_cache_dir()} is not writable, so the cache is in {cache}; check who owns it"
+        return Finding(WARN, "disk", problem)
     return Finding(OK, "disk", room)

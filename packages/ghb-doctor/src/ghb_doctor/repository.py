@@ -8,11 +8,12 @@ from typing import Any
 from ghb_core.base import clock, ids
 from ghb_core.base.errors import GhbError, LeaseLostError
 from ghb_core.config.schema import Config
-from ghb_core.github import queries, trust
+from ghb_core.github import labelling, queries, trust
 from ghb_core.github.client import RefusedError, client, overlapped
-from ghb_core.host.lease import FREE, LeaseRef, PushRefusedError, Terms
+from ghb_core.host.lease_ref import LeaseRef, PushRefusedError
 from ghb_core.host.store import Store
 from ghb_core.model import labels
+from ghb_core.model.terms import LeaseState, Terms
 
 from .findings import FAIL, NOTE, OK, WARN, Finding, failure
 
@@ -80,7 +81,7 @@ def _labels(config: Config, repo: str, *, fix: bool, dry_run: bool) -> Finding:
         present = labels.names(client().pages(f"/repos/{repo}/labels"))
         missing = [name for name in wanted if name not in present]
         if fix and not dry_run:
-            overlapped(lambda name: labels.create(client(), repo, name), missing)
+            overlapped(lambda name: labelling.create(repo, name), missing)
     except GhbError as error:
         return failure("labels", error, repo)
     if not missing:
@@ -99,10 +100,10 @@ def _lease(config: Config, repo: str) -> Finding:
     """
     try:
         ref = LeaseRef(Store(repo), f"{config.lease_prefix}/doctor-{ids.new_id()}")
-        commit = ref.move(None, Terms(state=FREE, id=ids.new_id()))
+        commit = ref.move(None, Terms(state=LeaseState.FREE, id=ids.new_id()))
         is_guarded = False
         try:
-            commit = ref.move("1" * len(commit or ""), Terms(state=FREE, id=ids.new_id()))
+            commit = ref.move("1" * len(commit or ""), Terms(state=LeaseState.FREE, id=ids.new_id()))
         except LeaseLostError:
             is_guarded = True
         finally:

@@ -4,39 +4,33 @@ import os
 import re
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 from zoneinfo import ZoneInfo
 
-from ghb_core import Json
 from ghb_core.agents import providers
 from ghb_core.agents.interface import Provider, Reading, lines_of
 from ghb_core.base import clock, files
 from ghb_core.config.schema import Config, ProviderConfig
+from ghb_core.model.record import FailureKind, RunSection, RunStatus
 
 from . import wording
+from .policy import Failure
 from .reset import is_epoch, reset_time
 
 KEPT_BYTES = 8000
 
 
-class Failure(NamedTuple):
-    kind: str
-    message: str = ""
-    reset: datetime | None = None
-    is_exact: bool = False  # A printed time has lost its seconds.
-
-
-def of_run(provider: Provider, run: Json) -> Failure:
+def of_run(provider: Provider, run: RunSection) -> Failure:
     reading = Reading()
-    if transcript := run.get("transcript"):
-        with Path(transcript).open("rb") as file:
+    if run.transcript:
+        with Path(run.transcript).open("rb") as file:
             for line in lines_of(file):
                 provider.read_line(line, reading)
     # A program that ran out of time wrote no last words: what it printed is its work, such as a test's output.
-    if run["status"] != "timeout":
-        provider.finish(reading, run.get("exit") or 1, files.tail(Path(run["stderr"])) if run.get("stderr") else "")
+    if run.status != RunStatus.TIMEOUT:
+        provider.finish(reading, run.exit or 1, files.tail(Path(run.stderr)) if run.stderr else "")
     provider.check_login(reading)
-    written = datetime.fromisoformat(run["ended"]) if run.get("ended") else clock.now()
+    written = datetime.fromisoformat(run.ended).astimezone(UTC) if run.ended else clock.now()
     return _sort(reading, written, ZoneInfo(provider.zone) if provider.zone else _local_zone())
 
 
@@ -51,18 +45,22 @@ def explain(config: Config, name: str, stream: IO[bytes], now: datetime) -> Fail
         is_event = line.lstrip().startswith(b"{") and re.search(rb'"type": ?"(?!\w*error")', line)
         other = other if is_event else (other + line[-KEPT_BYTES:])[-KEPT_BYTES:]
     if reading.succeeded:
-        return Failure("none")
+        return Failure(FailureKind.NONE)
     provider.finish(reading, 1, other.decode(errors="replace").strip())
     return _sort(reading, now, _local_zone())
 
 
 def _sort(reading: Reading, now: datetime, zone: tzinfo) -> Failure:
     reset = reset_time(reading.error, now, zone)
-    worded = wording.kind(reading.error, (reset or now) - now)
-    kind = reading.kind or ("limit" if reading.throttled and reading.resets_at else worded)
-    if kind == "none" and reading.throttled:
-        kind = "transient"
-    if kind != "limit":
+    if reading.kind:
+        kind = FailureKind(reading.kind)
+    elif reading.throttled and reading.resets_at:
+        kind = FailureKind.LIMIT
+    else:
+        kind = FailureKind(wording.kind(reading.error, (reset or now) - now))
+    if kind == FailureKind.NONE and reading.throttled:
+        kind = FailureKind.TRANSIENT
+    if kind != FailureKind.LIMIT:
         return Failure(kind, reading.error)
     if is_epoch(reading.resets_at):
         return Failure(kind, reading.error, datetime.fromtimestamp(reading.resets_at, UTC), is_exact=True)

@@ -28,7 +28,7 @@ def in_bulk(survey: Survey, cases: list[Case], snapshot: Listing, cutoff: str) -
     try:
         unread = inbox.unread_without_gaps(snapshot)
     except GhbError as error:
-        survey.complain(error)
+        survey.problems.tell(error)
         return {}
     cutoff = min(cutoff, shifted(snapshot.now, -1))  # Leave out the drain's first second: more may arrive in it.
 
@@ -38,7 +38,7 @@ def in_bulk(survey: Survey, cases: list[Case], snapshot: Listing, cutoff: str) -
             if limit:
                 client().write("PUT", f"/repos/{repo}/notifications", {"last_read_at": limit})
         except GhbError as error:
-            survey.complain(error)
+            survey.problems.tell(error)
             return None
         return limit
 
@@ -72,5 +72,5 @@ def _mark(survey: Survey, notification: Notification) -> bool:
     except GhbError as error:
         has_expired = isinstance(error, RefusedError) and error.status == 404
         if not has_expired:
-            survey.complain(error)
+            survey.problems.tell(error)
     return False

@@ -8,6 +8,8 @@ from ghb_core.base.errors import GhbError, LeaseLostError, UsageError
 from ghb_core.github import comments
 from ghb_core.github.client import RefusedError
 from ghb_core.host import history
+from ghb_core.host.history import Event
+from ghb_core.model.item import HiddenLine, Item
 
 from . import command
 from .command import FAILED, RESOLVED, Result
@@ -44,7 +46,7 @@ def answer(survey: Survey, cases: list[Case], argv: list[str]) -> None:
     except GhbError as error:
         is_race = isinstance(error, LeaseLostError)
         if not is_race:
-            survey.complain(error)
+            survey.problems.tell(error)
         for case in cases:
             if case.verdict.waiting:
                 case.defer(f"another drain is answering: {error}" if is_race else str(error))
@@ -111,21 +113,21 @@ class _Rounds:
         code = command.run(self.argv, given, self.hold, note_result)
         if code:
             problem = UsageError if code == 2 else GhbError
-            self.survey.complain(problem(f"{self.argv[0]} ended with exit status {code}; see its messages above"))
+            self.survey.problems.tell(problem(f"{self.argv[0]} ended with exit status {code}; see its messages above"))
         self.survey.read(cases)
         for case in cases:
             case.ran = sent[case.notification.id][1]
             self._settle(case, case.ran.waiting[0], results[case.notification.id])
 
     def _settle(self, case: Case, request: Request, result: Result) -> None:
-        case.responses += [post.url for post in case.posts if (post.facts or {}).get("answers") == request.key]
+        case.responses += [post.url for post in case.posts if post.hidden and post.hidden.answers == request.key]
         if result.state == RESOLVED:
             case.outcome = result.detail
             return
         # Count a failure only if the request is still seen to wait. Otherwise it was answered, or GitHub is down.
         if result.state == FAILED and any(each.key == request.key for each in case.verdict.waiting):
             self.ledger.count_failure(case.notification, request.key)
-            self.survey.complain(
+            self.survey.problems.tell(
                 GhbError(f"{case.notification.name}: {request.task} failed: {text.one_line(result.detail)}")
             )
             if self._is_hopeless(case, request):
@@ -142,21 +144,25 @@ class _Rounds:
     def _give_up(self, case: Case, request: Request) -> None:
         notification = case.notification
         tries = self.ledger.failures(case.notification, request.key)
-        item = {"repo": notification.repo, "number": notification.number}
+        item = Item(repo=notification.repo, number=notification.number or 0)
         if self.survey.account.is_home(notification.repo):
             wanted = "review this commit" if request.head else f"answer [this]({request.post.url})"
             again = "Push a new commit" if request.head else "Mention me"
             body = f"I could not {wanted} in {tries} attempts, and have given up. {again} to try again."
-            facts = {"run": ids.new_id(), "answers": request.key, "seen": request.post.at}
+            hidden = HiddenLine(run=ids.new_id(), answers=request.key, seen=request.post.at)
             self.hold.claim.confirm()
             try:
                 marker = self.config.notifications.provider
-                case.responses.append(comments.post(self.config.for_repo(notification.repo), item, marker, body, facts))
+                case.responses.append(
+                    comments.post(self.config.for_repo(notification.repo), item, marker, body, hidden)
+                )
             except RefusedError as error:  # Give up even without the comment, or it would stay unread for ever.
-                self.survey.complain(error)
+                self.survey.problems.tell(error)
         self.ledger.finish(notification, request.key)
         log.warn(f"{notification.name}: gave up on {request.post.url} after {tries} attempts; ghb's log has the causes")
-        history.add("gave-up", **item, task=request.task, url=request.post.url, attempts=tries)
+        history.add(
+            Event.GAVE_UP, repo=item.repo, number=item.number, task=request.task, url=request.post.url, attempts=tries
+        )
         case.ran = Verdict(request.task, request.reason)
         case.outcome = "given-up"
         self.survey.read([case])

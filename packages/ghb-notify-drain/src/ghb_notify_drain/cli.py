@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 
 from ghb_core.base import times
 from ghb_core.base.errors import UsageError
-from ghb_core.tool import cli
+from ghb_core.tool import entry
 
 
 def main() -> None:
-    parser = cli.parser(__doc__, "ghb-notify-drain -- handle-issues --stdin", writes=True, scans=True)
+    parser = entry.parser(__doc__, "ghb-notify-drain -- handle-issues --stdin", writes=True, scans=True)
     parser.add_argument("--cutoff", metavar="TIME", help="leave activity from then on unread (default: 90 s ago)")
     parser.add_argument("command", nargs="*", metavar="-- COMMAND", help="what answers the threads that need an agent")
-    cli.run(parser, _drain)
+    entry.run(parser, _drain)
 
 
 def _drain(args: argparse.Namespace) -> int:

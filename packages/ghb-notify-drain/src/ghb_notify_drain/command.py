@@ -5,18 +5,17 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from ghb_core import Json
-from ghb_core.base.errors import UsageError
-from ghb_core.host.claim import repeat
-from ghb_core.tool import records
+from ghb_core.base.errors import Retry, UsageError
+from ghb_core.host.holding import Chores
+from ghb_core.model.record import FailureKind, Outcome, Record, Stage
 
 from .holding import Hold
 
 RESOLVED, FAILED, LATER = "resolved", "failed", "later"
-UNFINISHED = ("paused", "continue", "stopped", "lost")
+UNFINISHED = (Outcome.PAUSED, Outcome.CONTINUE, Outcome.STOPPED, Outcome.LOST)
 
 
 class Result(NamedTuple):
@@ -24,21 +23,19 @@ class Result(NamedTuple):
     detail: str  # The outcome if resolved, else the cause.
 
 
-def result_of(record: Json) -> Result:
-    sections: Json = {key: value for key, value in record.items() if isinstance(value, dict)}
-    outcome = sections.get("report", {}).get("outcome")
-    error = sections.get("error", {})
+def result_of(record: Record) -> Result:
+    outcome, error = record.report.outcome if record.report else None, record.error
     if outcome in UNFINISHED:
         return Result(LATER, f"the run ended as {outcome}")
-    if outcome and outcome != "retry":
-        return Result(RESOLVED, str(outcome))
-    if sections.get("limit", {}).get("kind") == "transient" and not error:
-        return Result(LATER, "the provider is overloaded or down")
-    if outcome or error:
+    if outcome and outcome != Outcome.RETRY:
+        return Result(RESOLVED, outcome)
+    if error:
         # A failure to claim costs no attempt. Its cause, such as a full disk or a missing CLI, lies with the host.
-        is_free = error.get("retry") == "free" or (error.get("stage") == "claim" and "claim" not in record)
-        return Result(LATER if is_free else FAILED, str(error.get("message", "the run failed")))
-    return Result(LATER, "the command reported no outcome")
+        is_free = error.retry == Retry.FREE or (error.stage == Stage.CLAIM and not record.claim)
+        return Result(LATER if is_free else FAILED, error.message)
+    if record.failure_kind == FailureKind.TRANSIENT:
+        return Result(LATER, "the provider is overloaded or down")
+    return Result(FAILED, "the run failed") if outcome else Result(LATER, "the command reported no outcome")
 
 
 def result_of_silence(code: int, *, stopped: bool, explained: bool) -> Result:
@@ -53,31 +50,30 @@ def result_of_silence(code: int, *, stopped: bool, explained: bool) -> Result:
 
 def run(command: list[str], given: list[Json], hold: Hold, note_result: Callable[[str, Result], None]) -> int:
     """Run COMMAND and return its exit status. `note_result` gets each notification's id and result once known."""
-    awaited = {records.name(record).lower(): record["thread"] for record in given}
-    ended = threading.Event()
+    awaited = {Record.parse(record).name.lower(): record["thread"] for record in given}
     stopped = threading.Event()
     explained = False
-    with _start(command, given, hold) as process:
+    with _start(command, given, hold) as process, Chores() as chores:
 
         def heed_stop() -> None:
             if not stopped.is_set() and hold.reason_to_stop():
                 stopped.set()
                 process.terminate()
 
-        repeat(heed_stop, 0.1, ended)
+        chores.every(0.1, heed_stop)
         assert process.stdout
         for line in process.stdout:
             record = _parsed(line)
             if not record:
                 continue
-            notification_id = awaited.pop(records.name(record).lower(), None)
+            notification_id = awaited.pop(record.name.lower(), None)
             if not notification_id:
                 continue
             result = result_of(record)
-            if result.state != RESOLVED or "error" in record:
+            if result.state != RESOLVED or record.error:
                 explained = True
             note_result(notification_id, result)
-    ended.set()
+
     for notification_id in awaited.values():
         note_result(
             notification_id,
@@ -93,15 +89,18 @@ def _start(command: list[str], given: list[Json], hold: Hold) -> "subprocess.Pop
         try:
             # COMMAND inherits the lock. If this drain is killed, the next cannot repeat what COMMAND is answering.
             return subprocess.Popen(
-                command, stdin=source, stdout=subprocess.PIPE, pass_fds=[hold.busy.fileno()], start_new_session=True
+                command,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                pass_fds=[lock.fileno() for lock in hold.locks],
+                start_new_session=True,
             )
         except OSError as error:
             raise UsageError(f"cannot run {command[0]}: {error.strerror}; check its name and PATH") from None
 
 
-def _parsed(line: bytes) -> Json | None:
-    with suppress(ValueError, RecursionError):
-        record = json.loads(line)
-        if isinstance(record, dict) and {"repo", "number"} <= record.keys():
-            return record
-    return None
+def _parsed(line: bytes) -> Record | None:
+    try:
+        return Record.parse(json.loads(line), lenient=True)
+    except (ValueError, RecursionError):
+        return None

@@ -4,8 +4,10 @@ import re
 from typing import NamedTuple
 
 from ghb_core import Json
+from ghb_core.github.posts import Published, is_ghbs, published
 from ghb_core.github.trust import Trust
 from ghb_core.model import labels, markdown, markers
+from ghb_core.model.item import HiddenLine, PostKind, Role
 
 BOT, PERSON, MACHINE = "bot", "person", "machine"
 MAIN = 0  # The place of everything outside review threads.
@@ -26,7 +28,7 @@ class Post(NamedTuple):
     is_question: bool = False
     directs: bool = False  # A maintainer's own words, which name the bot.
     insider: bool = False  # A member, collaborator or contributor. That earns help, never authority.
-    facts: Json | None = None  # From the hidden line, if ghb wrote it.
+    hidden: HiddenLine | None = None  # Only a post that ghb wrote has one.
 
     @property
     def key(self) -> str:
@@ -46,23 +48,18 @@ class Conversation(NamedTuple):
 
 
 def describe(node: Json, bot: str, trust: Trust, *, home: bool) -> Conversation:
-    def post(each: Json, kind: str, place: int = MAIN, *, settled: bool = False) -> Post:
-        return _post(each, kind, place, bot, trust, home=home, silent=settled or each.get("isMinimized", False))
-
-    reviews = [review for review in node.get("reviews", []) if review["state"] != "PENDING"]
-    posts = [post(comment, "comment") for comment in node["comments"]]
-    posts += [post(review, "review") for review in reviews if review["body"]]
-    first_comments = []
-    for each in node.get("reviewThreads", []):
-        if comments := each["comments"]:
-            root = int(comments[0]["fullDatabaseId"])
-            posts += [post(comment, "inline", root, settled=each["isResolved"]) for comment in comments]
-            first_comments.append(comments[0])
+    discussion = list(published(node))
+    reviews = [each.node for each in discussion if each.kind == PostKind.REVIEW]
+    first_comments = [each.node for each in discussion if each.id == each.root]
+    # A review with no text only carries its inline comments.
+    posts = [
+        _post(each, bot, trust, home=home) for each in discussion if each.node["body"] or each.kind != PostKind.REVIEW
+    ]
     for event in node["timelineItems"]:
         if (pull := event.get("source")) and trust.is_ghb(pull["author"]):
-            facts: Json | None = {} if markers.is_marked(pull["body"] or "") else None
-            posts.append(Post(event["createdAt"], 0, "pull", MAIN, pull["url"], bot, BOT, facts=facts))
-    description = post(node, "description")
+            hidden = HiddenLine() if markers.is_marked(pull["body"] or "") else None
+            posts.append(Post(event["createdAt"], 0, "pull", MAIN, pull["url"], bot, BOT, hidden=hidden))
+    description = _post(Published(node, PostKind.DESCRIPTION), bot, trust, home=home)
     renamers = [event["actor"] for event in _events(node, "RenamedTitleEvent")]
     if description.directs and renamers:  # The title is part of this request, and the claim checks both.
         description = description._replace(directs=trust.trusts(renamers[-1]))
@@ -85,25 +82,26 @@ def _is_strangers_fork(node: Json, trust: Trust) -> bool:
     return bool(node.get("isCrossRepository")) and not trust.accepts((node["headRepository"] or {}).get("owner"))
 
 
-def _post(node: Json, kind: str, place: int, bot: str, trust: Trust, *, home: bool, silent: bool) -> Post:
+def _post(source: Published, bot: str, trust: Trust, *, home: bool) -> Post:
+    node = source.node
     author = node["author"] or {"login": "ghost"}
     body = node["body"] or ""
-    post_id = int(node.get("fullDatabaseId", 0))
-    made = Post(node["createdAt"], post_id, kind, place, node["url"], author["login"], MACHINE)
+    made = Post(node["createdAt"], source.id, source.kind, source.root or MAIN, node["url"], author["login"], MACHINE)
+    hidden = (markers.hidden_line(body) or HiddenLine()) if markers.is_marked(body) else None
     if trust.is_ghb(node["author"]):
-        return made._replace(voice=BOT, facts=markers.facts(body) if markers.is_marked(body) else None)
-    if markers.is_marked(body) and kind != "description":  # A tick on a maintainer's account, or somebody else's ghb.
-        is_ours = home and trust.role(node | {"isMinimized": False}) == "context"
-        return made._replace(facts=markers.facts(body) if is_ours else None)
+        return made._replace(voice=BOT, hidden=hidden)
+    if hidden and source.kind != PostKind.DESCRIPTION:  # A tick on a maintainer's account, or somebody else's ghb.
+        return made._replace(hidden=hidden if home and is_ghbs(node, trust) else None)
     if author.get("__typename") != "User" or author["login"] == "ghost":
         return made
-    prose = "" if silent or markers.is_marked(body) else _prose(body)
+    is_settled = source.is_resolved or node.get("isMinimized")
+    prose = "" if is_settled or hidden else _prose(body)
     mentions = frozenset(name.lower() for name in re.findall(_MENTION, prose))
     return made._replace(
         voice=PERSON,
         mentions=mentions,
         is_question=bool(re.search(r"[?？](?!\w)", prose)),
-        directs=home and bot in mentions and trust.role(node) == "instruction",
+        directs=home and bot in mentions and trust.role(node) == Role.INSTRUCTION,
         insider=node["authorAssociation"] in ("OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR"),
     )
 

@@ -120,7 +120,7 @@ def _is_answered(request: Request, asked: list[Request], conversation: Conversat
     Only the posts' own times count, since a notification's time trails them.
     """
     named = set(done)
-    named.update(str(post.facts.get("answers")) for post in conversation.posts if post.facts)
+    named.update(post.hidden.answers or "" for post in conversation.posts if post.hidden)
     if "triage" in named and request.task == "reply":  # Triage also answers a mention in the description.
         named.add(conversation.posts[0].key)
     peers = [each.key for each in asked if each.scope == request.scope]
@@ -135,20 +135,20 @@ def _is_answered(request: Request, asked: list[Request], conversation: Conversat
 def _covers(answer: Post, request: Request, asked: list[Request], conversation: Conversation) -> bool:
     """Whether `answer`, a post after the request, settles it without naming it."""
     if request.task == "triage":
-        return answer.voice == BOT or "outcome" in (answer.facts or {})
-    if answer.facts is None:  # From another of the bot's workflows, which does not say what it saw.
+        return answer.voice == BOT or bool(answer.hidden and answer.hidden.outcome)
+    if answer.hidden is None:  # From another of the bot's workflows, which does not say what it saw.
         return answer.voice == BOT and answer.place == request.post.place
-    key = str(answer.facts.get("answers", ""))
+    key = answer.hidden.answers or ""
     answered = next((each for each in asked if each.key == key), None)
     if answered:
         relevant = answered.scope == request.scope
     elif key:  # The post that it answered may have been deleted or hidden.
         relevant = key.startswith(("comment-", "review-", "inline-")) and answer.place == request.post.place
     else:  # The summary of an ordinary run, which read the maintainers' posts.
-        relevant = "outcome" in answer.facts and request.task == "work"
-    if "seen" not in answer.facts:
+        relevant = answer.hidden.outcome is not None and request.task == "work"
+    if not answer.hidden.seen:
         return relevant and not key
-    return relevant and _was_seen(request.post, answer, str(answer.facts["seen"]), conversation)
+    return relevant and _was_seen(request.post, answer, answer.hidden.seen, conversation)
 
 
 def _was_seen(post: Post, answer: Post, seen_until: str, conversation: Conversation) -> bool:

@@ -38,7 +38,7 @@ def drain(account: Account, cutoff: str | None, command: list[str], *, dry_run: 
         records.emit(outcomes.record_of(case, account))
     for line in outcomes.summary(cases, acknowledged):
         log.warn(line)
-    return survey.exit_code
+    return survey.problems.exit_code
 
 
 def _acknowledge(survey: Survey, cases: list[Case], snapshot: inbox.Listing, cutoff: str) -> list[str]:

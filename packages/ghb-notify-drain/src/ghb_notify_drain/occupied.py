@@ -5,8 +5,9 @@ import os
 from ghb_core import Json
 from ghb_core.config.schema import Config
 from ghb_core.github.client import client, overlapped
-from ghb_core.host import lease
-from ghb_core.model import eligibility, labels
+from ghb_core.host import leases
+from ghb_core.model import labels
+from ghb_core.model.refusal import FOREIGN_RUN
 
 UNFINISHED = ("requested", "pending", "waiting", "queued", "in_progress")
 
@@ -25,10 +26,10 @@ class Occupants:
                 self.runs += [run for run in found if _is_other_workflow(run, prefix)]
         self.with_lease: set[int | None] = set()  # Items that any lease names, held or not.
         self.held: set[int | None] = set()
-        for key, listed in lease.listed(config, repo).items():
+        for key, listed in leases.listed(config, repo).items():
             numbers = {key, listed.terms.item}
             self.with_lease |= numbers
-            if lease.obstacle(config, repo, key, listed):
+            if leases.refusal(config, repo, key, listed):
                 self.held |= numbers
 
     def reason(self, number: int | None, subject: Json, task: str) -> str | None:
@@ -36,7 +37,7 @@ class Occupants:
             return "a ghb run has it"
         is_running = labels.IN_PROGRESS in labels.names(subject["labels"]["nodes"])
         if task == "work" and is_running and number not in self.with_lease:  # The claim would refuse it.
-            return eligibility.FOREIGN_RUN
+            return FOREIGN_RUN.sentence
         for run in self.runs:
             # A run that an issue or a comment started names its subject only by title.
             pulls = [pull["number"] for pull in run["pull_requests"] or []]

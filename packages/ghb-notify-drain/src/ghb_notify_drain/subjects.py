@@ -16,7 +16,8 @@ _POST = "...Text fullDatabaseId url authorAssociation"
 _CONNECTIONS = Connections(
     comments=("comments(first: 100)", f"{_POST} isMinimized"),
     reviews=("reviews(first: 100)", f"{_POST} isMinimized state commit {{oid}}"),
-    reviewThreads=("reviewThreads(first: 20)", "__typename id isResolved <comments>"),  # Each possible one costs quota.
+    reviewThreads=("reviewThreads(first: 20)", "__typename id isResolved <threadComments>"),  # Each costs quota.
+    threadComments=("comments(first: 100)", f"{_POST} isMinimized state"),
     timelineItems=(
         """timelineItems(first: 100,
         itemTypes: [LABELED_EVENT, UNLABELED_EVENT, CROSS_REFERENCED_EVENT, RENAMED_TITLE_EVENT])""",

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from ghb_core import Json
-from ghb_core.base import log
 from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.github.client import client
 from ghb_core.github.trust import Trust
 from ghb_core.model import labels
+from ghb_core.tool.problems import Problems
 
 from . import decision, subjects
 from .account import Account
@@ -41,14 +41,7 @@ class Case:
 class Survey:
     def __init__(self, account: Account) -> None:
         self.account, self.ledger = account, Ledger(account.login)
-        self.exit_code = 0
-        self._told: set[str] = set()
-
-    def complain(self, error: GhbError) -> None:
-        self.exit_code = max(self.exit_code, error.exit_code)
-        if str(error) not in self._told:
-            self._told.add(str(error))
-            log.warn(str(error))
+        self.problems = Problems()
 
     def read(self, cases: list[Case]) -> None:
         found = subjects.read([case.notification for case in cases if case.notification.number])
@@ -59,8 +52,8 @@ class Survey:
                 case.verdict = self._verdict(case, found.get(case.notification.id), trusts[case.notification.repo])
             except UsageError:
                 raise
-            except GhbError as error:
-                self._fail([case], error)
+            except Exception as caught:
+                self._fail([case], caught)
 
     def _verdict(self, case: Case, subject: subjects.Found, trust: Trust) -> Verdict:
         notification = case.notification
@@ -98,7 +91,7 @@ class Survey:
                 if reason := occupants.reason(case.notification.number, case.subject, case.verdict.action):
                     case.defer(reason)
 
-    def _fail(self, cases: list[Case], error: GhbError) -> None:
-        self.complain(error)
+    def _fail(self, cases: list[Case], caught: Exception) -> None:
+        error = self.problems.tell(caught)
         for case in cases:
             case.defer(f"the read failed: {error}")

@@ -9,7 +9,7 @@ from ghb_core.base import files, log, paths
 from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
-from ghb_core.tool import cli
+from ghb_core.tool import entry
 
 from . import context
 from .run import Run
@@ -18,12 +18,12 @@ EXAMPLE = """ghb-recommend --jq 'select(.category=="ready" and .rank<=3)' | hand
 
 
 def main() -> None:
-    parser = cli.parser(__doc__, EXAMPLE, writes=True, scans=True)
+    parser = entry.parser(__doc__, EXAMPLE, writes=True, scans=True)
     parser.add_argument("--body", action="store_true", help="print the state body instead, and change nothing")
     parser.add_argument("--init", action="store_true", help="only create the state issue, or file, if there is none")
     parser.add_argument("--state-issue", metavar="N", type=_number, help="default: the one with agent-queue:state")
     parser.add_argument("--context", metavar="FILE", type=Path, help="another dispatcher's limits, runs and slots")
-    cli.run(parser, recommend)
+    entry.run(parser, recommend)
 
 
 def _number(typed: str) -> int:

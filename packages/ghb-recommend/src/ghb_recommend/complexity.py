@@ -27,7 +27,7 @@ class ComplexityPauses:
             issue.ref: issue for issue in issues if issue.rest_entry["comments"] and "approved" not in labels_of(issue)
         }
         self._quiet_file = paths.BACKLOGS.of(trust.repo, ".quiet.json")
-        self._stored_quiet = files.read_json(self._quiet_file)
+        self._stored_quiet = files.read_cache(self._quiet_file)
         self._quiet = {
             ref: version
             for ref, version in self._stored_quiet.items()
@@ -65,7 +65,7 @@ class ComplexityPauses:
 
     def remember(self) -> None:
         if self._quiet != self._stored_quiet:
-            files.write_json(self._quiet_file, self._quiet)
+            files.write_cache(self._quiet_file, self._quiet)
 
 
 def _version(issue: Issue) -> list[object]:

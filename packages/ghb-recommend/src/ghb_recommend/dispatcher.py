@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from ghb_core import Json
 from ghb_core.agents import pauses, providers
-from ghb_core.base import clock, files, times
+from ghb_core.base import clock, times
 from ghb_core.base.errors import UsageError
 from ghb_core.config.schema import Config
-from ghb_core.host import lease
+from ghb_core.host import leases
+from ghb_core.host.claim import live_claims
+from ghb_core.model.terms import Lease, Terms
 
 from .body import NAME
 from .context import Context
@@ -23,11 +25,11 @@ _SUMS = ("total", "global")  # The last two lines of the slots, which name no ad
 class _LiveLease(NamedTuple):
     number: int
     commit: str
-    terms: lease.Terms
+    terms: Terms
     why: str  # Why it keeps others from the issue.
 
 
-def view(config: Config, repo: str, overview: Json, leases: dict[int, lease.Lease], given: Context, quota: str) -> View:
+def view(config: Config, repo: str, overview: Json, all_leases: dict[int, Lease], given: Context, quota: str) -> View:
     now = clock.now()
     own_names = config.provider_names()
     given_names = [name for name in (*given.limits, *(given.slots or ())) if name not in ("github", *_SUMS)]
@@ -44,7 +46,7 @@ def view(config: Config, repo: str, overview: Json, leases: dict[int, lease.Leas
     adapters = _unique([default, *given_names, *usable])
 
     limits = dict.fromkeys(installed, "AVAILABLE") | {"github": quota} | _paused(config, now) | given.limits
-    live = _live_leases(config, repo, leases)
+    live = _live_leases(config, repo, all_leases)
     slots = _slots(config, repo, adapters, live, given.slots)
     flights = [_flight(each, overview, now) for each in live]
     return View(default, adapters, known, limits, slots, flights, given.flights)
@@ -58,16 +60,16 @@ def _paused(config: Config, now: datetime) -> dict[str, str]:
     """The rate-limit line of each provider that is paused."""
     lines = {}
     for name, pause in pauses.active(config).items():
-        end = pause["until"]
+        end = pause.until
         lines[name] = f"RATE LIMITED until {end} (in {until(datetime.fromisoformat(end), now)})"
     return lines
 
 
-def _live_leases(config: Config, repo: str, leases: dict[int, lease.Lease]) -> list[_LiveLease]:
+def _live_leases(config: Config, repo: str, all_leases: dict[int, Lease]) -> list[_LiveLease]:
     live = []
-    for number, found in leases.items():
-        if why := lease.obstacle(config, repo, number, found):
-            live.append(_LiveLease(number, found.commit, found.terms, why))
+    for number, found in all_leases.items():
+        if why := leases.refusal(config, repo, number, found):
+            live.append(_LiveLease(number, found.commit, found.terms, why.sentence))
     return live
 
 
@@ -75,8 +77,8 @@ def _slots(
     config: Config, repo: str, adapters: list[str], live: list[_LiveLease], given: dict[str, str] | None
 ) -> dict[str, str]:
     """USED/MAX on this host: for each adapter, then for this repository in total, then for all repositories."""
-    held = [each.terms for each in live if each.terms.state == lease.HELD]
-    used = Counter(terms.provider for terms in held if terms.host == lease.host_id())
+    held = [each.terms for each in live if each.terms.is_held]
+    used = Counter(terms.provider for terms in held if terms.host == leases.host_id())
     sums = {
         "total": f"{used.total()}/{config.jobs}",
         "global": f"{used.total() + _runs_in_other_repos(repo)}/{config.jobs}",
@@ -101,11 +103,7 @@ def _jobs(config: Config, name: str) -> int:
 
 
 def _runs_in_other_repos(repo: str) -> int:
-    """Count this host's runs by their claim files. Probing the slots could take one from a tick that is starting."""
-    own_directory = lease.local_file(repo, 0, "json").parent
-    claims = (path for path in own_directory.parents[2].glob("*/*/*/*.json") if path.parent != own_directory)
-    held = (path for path in claims if files.read_json(path).get("commit"))
-    return sum(files.is_locked(path.with_suffix(".holder")) for path in held)
+    return sum(claim.repo != repo.lower() for claim in live_claims())
 
 
 def _flight(live: _LiveLease, overview: Json, now: datetime) -> Flight:

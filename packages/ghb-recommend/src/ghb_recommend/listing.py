@@ -10,7 +10,8 @@ from ghb_core.config.schema import Config
 from ghb_core.github import queries
 from ghb_core.github.client import GitHub, RefusedError, overlapped
 from ghb_core.github.connections import ACTOR
-from ghb_core.host import lease
+from ghb_core.host import leases
+from ghb_core.model.terms import Lease
 
 from .model import STATE_LABEL
 
@@ -55,7 +56,7 @@ def overview(github: GitHub, repo: str, lease_prefix: str, state_number: int | N
     return found | {"pulls": list(filter(None, nodes)), "state": list(filter(None, candidates))}
 
 
-def leases(config: Config, repo: str, overview: Json) -> dict[int, lease.Lease]:
+def read_leases(config: Config, repo: str, overview: Json) -> dict[int, Lease]:
     """Take the leases from the overview if it surely shows them all.
 
     Otherwise ask REST, which costs a request for each renewed lease.
@@ -67,10 +68,10 @@ def leases(config: Config, repo: str, overview: Json) -> dict[int, lease.Lease]:
         is_lease = number.isascii() and number.isdigit() and f"{config.lease_prefix}/{number}".endswith(ref["name"])
         commit = ref["target"]
         if is_lease and commit:
-            shown[int(number)] = lease.Lease(commit["oid"], lease.terms_in(commit.get("message", "")))
+            shown[int(number)] = Lease(commit["oid"], leases.terms_in(commit.get("message", "")))
     if refs and len(shown) == len(refs) and len(refs) < PAGE_SIZE:
         return shown
-    return lease.listed(config, repo)
+    return leases.listed(config, repo)
 
 
 def open_items(github: GitHub, repo: str, wait_for_overview: Callable[[], Json]) -> list[Json]:
@@ -82,7 +83,7 @@ def open_items(github: GitHub, repo: str, wait_for_overview: Callable[[], Json])
     path = f"/repos/{repo}/issues"
     order = {"state": "open", "sort": "created", "direction": "asc"}
     count_file = paths.BACKLOGS.of(repo, ".pages.json")
-    guess = files.read_json(count_file).get("pages")
+    guess = files.read_cache(count_file).get("pages")
     if not (isinstance(guess, int) and 0 < guess <= DEEPEST_PAGE):
         guess = FIRST_GUESS
 
@@ -100,7 +101,7 @@ def open_items(github: GitHub, repo: str, wait_for_overview: Callable[[], Json])
     total = totals["issues"]["totalCount"] + totals["pullRequests"]["totalCount"]
     needed = max(1, math.ceil(total / PAGE_SIZE))
     if needed != guess:
-        files.write_json(count_file, {"pages": needed})
+        files.write_cache(count_file, {"pages": needed})
     if needed <= DEEPEST_PAGE and None not in pages:
         pages += overlapped(page, range(guess + 1, needed + 1))
     found = {item["number"]: item for each in pages if isinstance(each, list) for item in each}

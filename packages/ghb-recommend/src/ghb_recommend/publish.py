@@ -51,7 +51,7 @@ def to_issue(trust: Trust, issue: Json, plan: Plan, *, own_quota: bool) -> None:
         raise malformed(issue["url"], error) from None
     # The body may show only part of a plan, so the whole of the last one is kept on this host.
     plan_file = paths.BACKLOGS.of(trust.repo, ".plan.json")
-    last_plan = files.read_json(plan_file)
+    last_plan = files.read_cache(plan_file)
     remembered = last_plan.get("places") if old and last_plan.get("run") == old.run else None
     words = summary.summary(plan.entries, old, new, remembered, plan.notes)
     if old and words == summary.NO_CHANGES and _can_stay(old, new, own_quota):
@@ -63,7 +63,7 @@ def to_issue(trust: Trust, issue: Json, plan: Plan, *, own_quota: bool) -> None:
             log.info(f"another writer has changed {issue['url']}; its version stays")
             return
     state_issue.comment(trust, issue, new.run, words)
-    files.write_json(plan_file, {"run": body_run, "places": summary.places(plan.entries)})
+    files.write_cache(plan_file, {"run": body_run, "places": summary.places(plan.entries)})
 
 
 def _can_stay(old: State, new: State, own_quota: bool) -> bool:

@@ -36,7 +36,7 @@ class Run:
         self._overview = pool.submit(
             listing.overview, client(), repo, config.lease_prefix, args.state_issue, file_mode=self.is_file_mode
         )
-        self._leases = pool.submit(lambda: listing.leases(config, repo, self._overview.result()))
+        self._leases = pool.submit(lambda: listing.read_leases(config, repo, self._overview.result()))
 
     def init(self) -> int:
         issue = state_issue.find(self.repo, self._overview.result(), self.args.state_issue)

@@ -5,9 +5,11 @@ import re
 from ghb_core import Json
 from ghb_core.base import hosts
 from ghb_core.base.errors import GhbError, UsageError
-from ghb_core.github.client import RefusedError, client
+from ghb_core.github import labelling
+from ghb_core.github.client import client
 from ghb_core.github.trust import Trust
 from ghb_core.model import labels, markers
+from ghb_core.model.item import HiddenLine
 
 from .model import STATE_LABEL, listed
 
@@ -36,12 +38,7 @@ def create(repo: str, body: str) -> str:
     """Create the state label and the state issue, and return the issue's URL."""
     github = client()
     path = f"/repos/{repo}/issues"
-    label = {"name": STATE_LABEL, "color": "6F42C1", "description": "The ranked backlog, kept by ghb-recommend"}
-    try:
-        github.write("POST", f"/repos/{repo}/labels", label)
-    except RefusedError as error:
-        if error.status != 422:  # It exists already.
-            raise
+    labelling.create(repo, STATE_LABEL, ("6F42C1", "The ranked backlog, kept by ghb-recommend"))
 
     def landed() -> Json | None:
         return next((each for each in github.get(path, labels=STATE_LABEL) if "pull_request" not in each), None)
@@ -73,7 +70,7 @@ def comment(trust: Trust, issue: Json, run: str, words: str) -> None:
         for each in issue["comments"]["nodes"]
         if each and each["body"].startswith(f"<!-- {MARKER}-automation") and trust.accepts(each["author"])
     ]
-    body = f"{markers.header(MARKER, run=run)}\n{words}"
+    body = f"{markers.header(MARKER, HiddenLine(run=run))}\n{words}"
     if ours and _gist(ours[-1]) == _gist(body):
         return
     path = f"/repos/{trust.repo}/issues/{issue['number']}/comments"
@@ -82,7 +79,7 @@ def comment(trust: Trust, issue: Json, run: str, words: str) -> None:
         latest = issue["comments"]["nodes"][-1:]
         since = {"since": latest[0]["createdAt"]} if latest and latest[0] else {}
         posted = trust.github.pages(path, None, **since)
-        return next((each for each in posted if markers.facts(each["body"] or "").get("run") == run), None)
+        return next((each for each in posted if markers.hidden_line(each["body"] or "") == HiddenLine(run=run)), None)
 
     trust.github.write("POST", path, {"body": body}, landed=landed)
 

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from ghb_core import Json
-from ghb_core.github import thread
-from ghb_core.model import labels
+from ghb_core.model import branches, labels
 from ghb_core.model.family import outside_blockers
 
 from .cycles import cycles
@@ -132,7 +131,7 @@ def _outside_links(graph: Graph, issue: Issue, member_refs: set[str]) -> Iterato
 def targets(graph: Graph, pull: Json) -> list[str]:
     """The open issues that a pull request is for."""
     refs = {graph.ref_of(issue) for issue in pull["closingIssuesReferences"]["nodes"] if issue}
-    number = thread.branch_number(pull["headRefName"])
+    number = branches.issue_number(pull["headRefName"])
     if number and not pull["isCrossRepository"]:
         refs.add(f"#{number}")
     return [ref for ref in refs if ref in graph.issues and not graph.issues[ref].closed]

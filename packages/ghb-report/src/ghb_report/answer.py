@@ -2,68 +2,69 @@
 
 import re
 
-from ghb_core import Json
 from ghb_core.config.schema import Config
-from ghb_core.github import comments, thread
+from ghb_core.github import comments, items
 from ghb_core.github.client import RefusedError, client
 from ghb_core.host.secrets import Secrets
 from ghb_core.model import markers
+from ghb_core.model.item import HiddenLine
+from ghb_core.model.lifecycle import RunFacts
+from ghb_core.model.record import Task
+from ghb_core.model.summary import Remark
 
-from .public import publishable
-from .summary import Summary, read
+from .safe_text import publishable, run_file
 
-MAX_FINDINGS = 30
-
-
-def request_facts(record: Json, given: Json) -> Json:
-    """Which request this answers, and how far the agent had read. The drain goes by these."""
-    seen = max(post["at"] for post in (given["description"], *given["posts"]) if post)
-    return {"seen": seen} | ({"answers": record["request"]["key"]} if "key" in record.get("request", {}) else {})
+MAX_REMARKS = 30
 
 
-def post(record: Json, config: Config, given: Json, summary: Summary) -> str:
-    """Returns its URL."""
-    facts, secrets = {"run": record["run"]["id"], **request_facts(record, given)}, Secrets(config)
-    for mark in thread.require(config, record)["marks"]:
-        if mark.get("run") == facts["run"] or ("answers" in facts and mark.get("answers") == facts["answers"]):
-            return str(mark["url"])
-    if record["task"] == "review":
-        return _review(record, config, given, summary, facts)
-    body = publishable(summary.message, secrets)
-    if root := record.get("request", {}).get("root"):
-        return comments.reply(config, given, root, record["provider"], body, facts)
-    return comments.post(config, given, record["provider"], body, facts)
+def hidden_line(facts: RunFacts) -> HiddenLine:
+    """Say which request this run answers, and how far the agent had read. The drain goes by these."""
+    hidden = HiddenLine(run=facts.run_id, seen=max((post.at for post in facts.given.all_posts()), default=None))
+    if facts.record.request and facts.record.request.key:
+        hidden.answers = facts.record.request.key
+    return hidden
 
 
-def _review(record: Json, config: Config, given: Json, summary: Summary, facts: Json) -> str:
-    secrets, findings = Secrets(config), summary.findings[:MAX_FINDINGS]
-    landed = comments.finder(config, given, facts)
+def post(facts: RunFacts, config: Config, provider: str) -> str:
+    """Returns the answer's URL."""
+    record, hidden = facts.record, hidden_line(facts)
+    for mark in items.require(config, record).marks:
+        if mark.run == hidden.run or (hidden.answers and mark.answers == hidden.answers):
+            return mark.url
+    if record.task == Task.REVIEW:
+        return _review(facts, config, provider, hidden)
+    body = publishable(facts.summary.message, Secrets(config))
+    if record.request and record.request.root:
+        return comments.reply(config, facts.given, record.request.root, provider, body, hidden)
+    return comments.post(config, facts.given, provider, body, hidden)
 
-    def submit(placed: list[tuple[str, int, str]]) -> str:
-        rest = [f"`{path}:{line}`: {text}" for path, line, text in findings if (path, line, text) not in placed]
-        body = publishable("\n\n".join([summary.message, *rest]), secrets)
-        header = markers.header(record["provider"], **facts)
-        inline = [
+
+def _review(facts: RunFacts, config: Config, provider: str, hidden: HiddenLine) -> str:
+    item, remarks = facts.given, facts.summary.remarks[:MAX_REMARKS]
+    secrets, header = Secrets(config), markers.header(provider, hidden)
+    find_review = comments.finder(config, item, hidden)
+
+    def submit(inline: list[Remark]) -> str:
+        """The remarks that are not placed `inline` go into the review's body."""
+        assert item.pull
+        rest = [f"`{remark.path}:{remark.line}`: {remark.text}" for remark in remarks if remark not in inline]
+        body = publishable("\n\n".join([facts.summary.message, *rest]), secrets)
+        placed = [
             {"path": path, "line": line, "side": "RIGHT", "body": f"{header}\n{publishable(text, secrets, 5000)}"}
-            for path, line, text in placed
+            for path, line, text in inline
         ]
-        fields = {
-            "commit_id": given["pull"]["commit"],
-            "event": "COMMENT",
-            "body": f"{header}\n{body}",
-            "comments": inline,
-        }
-        path = f"/repos/{given['repo']}/pulls/{given['number']}/reviews"
-        return str(client().write("POST", path, fields, landed=landed)["html_url"])
+        fields = {"commit_id": item.pull.commit, "event": "COMMENT", "body": f"{header}\n{body}", "comments": placed}
+        path = f"/repos/{item.repo}/pulls/{item.number}/reviews"
+        return str(client().write("POST", path, fields, landed=find_review)["html_url"])
 
-    shown = lines_in_diff(read(record["run"].get("diff")))
-    placed = [finding for finding in findings if finding[1] in shown.get(finding[0], ())]
+    shown = lines_in_diff(run_file(facts.record.run.diff if facts.record.run else None))
+    in_diff = [remark for remark in remarks if remark.line in shown.get(remark.path, ())]
     try:
-        return submit(placed)
+        return submit(in_diff)
     except RefusedError as error:
-        if error.status != 422 or not placed:
+        if error.status != 422 or not in_diff:
             raise
-        found = landed()  # GitHub may have saved the review although it refused a position.
+        found = find_review()  # GitHub may have saved the review although it refused a position.
         return str(found["html_url"]) if found else submit([])
 
 

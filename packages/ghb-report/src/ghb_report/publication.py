@@ -1,160 +1,141 @@
-"""Publish one run, in an order that a later tick can finish from any point."""
+"""Carry out the lifecycle's decision on GitHub, in an order that a later tick can finish from any point."""
 
-from ghb_core import Json
 from ghb_core.base.errors import NeedsPersonError
 from ghb_core.config.schema import Config
-from ghb_core.github import comments, follow_up, thread
-from ghb_core.github.client import RefusedError, client
+from ghb_core.github import comments, items, labelling
+from ghb_core.github.client import RefusedError
 from ghb_core.host.claim import Claim
 from ghb_core.host.secrets import Secrets
 from ghb_core.host.workspace import Workspace
-from ghb_core.model import eligibility, labels
-from ghb_core.tool import records
+from ghb_core.model import follow_ups, lifecycle
+from ghb_core.model.item import HiddenLine, Item, Notice, Pull
+from ghb_core.model.lifecycle import RunFacts, Why
+from ghb_core.model.record import FailureKind, Outcome, RunStatus, Task
 
 from . import answer, comment, pull
-from .decision import COMPLETE, FINAL, NEED_ATTENTION, Decision
-from .doubts import doubts
-from .public import publishable
-from .summary import Summary
+from .safe_text import publishable
 
 MAX_HANDLED = 500  # In one hidden line.
 
 
 class Publication:
-    def __init__(self, record: Json, config: Config, claim: Claim, decision: Decision, given: Json) -> None:
-        """`given` is the item as the agent saw it."""
-        self.record, self.config, self.claim, self.decision, self.given = record, config, claim, decision, given
-        self.run, self.provider = record.get("run", {}), record["provider"]
-        self.run_id = self.run.get("id", record["claim"]["id"])
-        self.summary = Summary.of(self.run)
-        self.pull: Json | None = None
-        self.comment: str | None = None
-        self.concerns: list[str] = list(record.get("salvage", {}).get("concerns", []))
-        self.is_repeat = False
+    def __init__(self, facts: RunFacts, config: Config, claim: Claim) -> None:
+        self.record, self.config, self.claim = facts.record, config, claim
+        self.provider = facts.record.provider or facts.terms.provider
+        self.pull: Pull | None = None
+        self.comment: str | None = None  # Its URL.
+        self._decide(facts)
+
+    def _decide(self, facts: RunFacts) -> None:
+        self.facts = facts
+        self.decision = lifecycle.decide(facts, self.config)
+
+    def read_item(self) -> None:
+        """Decide on the item as it is now."""
+        if not self.record.is_read_only and self.decision.outcome != Outcome.LOST:
+            self._decide(self.facts._replace(item=items.for_record(self.config, self.record)))
+
+    def lose_lease(self) -> None:
+        self._decide(self.facts._replace(lease_lost=True))
 
     def publish(self) -> None:
-        if records.is_read_only(self.record):
+        """The order is: the pull request, the comment, the labels, and then this host's own files."""
+        if self.decision.outcome == Outcome.LOST:
+            return
+        if self.record.is_read_only:
             self._answer()
             return
-        item = thread.for_record(self.config, self.record)
+        self.read_item()
         self.claim.confirm()
-        earlier = item and next((n for n in item["notes"] if n.get("run") == self.run_id and "outcome" in n), None)
-        if item and earlier:
-            self.pull, self.comment, self.is_repeat = item["pull"], earlier["url"], True
-            self.decision = self.decision._replace(outcome=earlier["outcome"])
-            if earlier.get("round") == item["round"]:
-                labels.conclude(client(), item, f"ai-{earlier['outcome']}")
-            self._wind_up()
-        elif reason := eligibility.withdrawn(item, eligibility.standing_order(self.record)) if item else "it is gone":
-            self._withdraw(item, reason)
-        elif item:
-            self._ensure_pull(item)
-            self._conclude(item) if self.decision.outcome in FINAL else self._adjourn(item)
+        if item := self.facts.item:
+            self._post(item)
+            labelling.apply(item, self.decision.labels)
+        if self.decision.ends_round:
+            self._end_round()
+        elif self._has_broken_conversation():
+            for workspace in self._workspaces():
+                workspace.forget_conversations()
 
     def _answer(self) -> None:
-        """Only an answer is ever posted. Failures are for the drain to count."""
-        if self.run.get("status") == "success" and (self.summary.message or self.summary.findings):
-            self.comment = answer.post(self.record, self.config, self.given, self.summary)
-            self.decision = Decision(COMPLETE, self.decision.terms)
-        elif self.decision.outcome in FINAL:
-            self.decision = Decision("retry", self.decision.terms, self.decision.cause or "It gave no answer.", True)
+        """A read-only task posts only its answer."""
+        if self.decision.outcome == Outcome.COMPLETE:
+            self.comment = answer.post(self.facts, self.config, self.provider)
         for workspace in self._workspaces():
             workspace.remove()
 
-    def _withdraw(self, item: Json | None, reason: str) -> None:
-        self.decision = Decision("stopped", self.decision.terms, f"The run was cancelled: {reason}.")
-        if item:
-            # Without auto-ai, the label that only showed its choice would read as an opt-in.
-            is_unrouted = self.record.get("opt_in") == labels.AUTO and labels.AUTO not in item["labels"]
-            unwanted = [*labels.STAGES, *([self.provider] if is_unrouted else [])]
-            labels.remove(client(), item, [name for name in item["labels"] if name in unwanted])
-        self._wind_up()
+    def _post(self, item: Item) -> None:
+        if earlier := self.facts.earlier_summary():
+            self.pull, self.comment = item.pull, earlier.url
+            return
+        if self.decision.why == Why.CANCELLED:
+            return
+        if self.decision.outcome != Outcome.STOPPED and not self.facts.closed_pull():
+            self._ensure_pull(item)
+        if self.decision.outcome.is_final:
+            self._post_summary(item)
+        elif self.record.failure_kind == FailureKind.LIMIT:
+            body = comment.limit_text(self.facts, self.config, item, self.pull)
+            hidden, earlier = HiddenLine(run=self.facts.run_id, note=Notice.LIMIT), item.open_notice(Notice.LIMIT)
+            self.comment = comments.post(self.config, item, self.provider, body, hidden, replacing=earlier)
 
-    def _ensure_pull(self, item: Json) -> None:
-        if self.run.get("status") == "success":
-            self._raise_concerns(*doubts(self.record, self.config, self.given, item, self.summary))
-        if self.run and (had := self.given["pull"]) and not item["pull"]:
-            self._raise_concerns(f"Its pull request, {had['url']}, was closed during the run, so no new one is opened.")
-        elif self.decision.outcome != "stopped":
-            try:
-                complete = self.decision.outcome == COMPLETE
-                self.pull = pull.ensure(self.record, self.config, item, self.summary, complete=complete)
-            except NeedsPersonError as error:
-                self._raise_concerns(str(error))
-
-    def _raise_concerns(self, *concerns: str) -> None:
-        if concerns:
-            self.concerns += concerns
-            self.decision = self.decision._replace(outcome=NEED_ATTENTION)
-
-    def _adjourn(self, item: Json) -> None:
-        """A later run carries on."""
-        _clear_stage(item)
-        kind = self.record.get("limit", {}).get("kind", "none")
-        if kind == "limit":
-            body = comment.limit_text(self.record, self.config, item, self.pull)
-            facts, earlier = {"run": self.run_id, "note": "limit"}, comments.open_note(item, "limit")
-            self.comment = comments.post(self.config, item, self.provider, body, facts, replacing=earlier)
-        elif kind == "none" and self.run.get("status") in ("failed", "stalled"):
-            for workspace in self._workspaces():  # A conversation that broke once would break again.
-                workspace.note(sessions={})
-
-    def _conclude(self, item: Json) -> None:
-        body = comment.summary_text(self.record, self.config, item, self.decision, self.concerns, self.pull)
+    def _ensure_pull(self, item: Item) -> None:
+        is_complete = self.decision.outcome == Outcome.COMPLETE
         try:
-            if self.run.get("status") == "success":
-                self._reply_in_threads(item)
-            self.comment = comments.post(self.config, item, self.provider, body, self._facts(item))
-        except RefusedError as error:  # The label must still say that a person is needed.
-            self.decision = Decision(NEED_ATTENTION, self.decision.terms, f"Its summary was not posted: {error}.", True)
-        if self._is_mere_answer():
-            _clear_stage(item)
-        else:
-            labels.conclude(client(), item, f"ai-{self.decision.outcome}")
-        self._wind_up()
+            self.pull = pull.ensure(self.facts, self.config, item, self.provider, complete=is_complete)
+        except NeedsPersonError as error:
+            self._decide(self.facts._replace(pull_refusal=str(error)))
 
-    def _is_mere_answer(self) -> bool:
-        """Answering a question to the bot does not complete a fresh item, so it ends no round and sets no label."""
-        is_untouched = not self.record.get("salvage", {}).get("changed") and not self.given["round"]
-        return "request" in self.record and self.decision.outcome == COMPLETE and is_untouched
+    def _post_summary(self, item: Item) -> None:
+        body = comment.summary_text(self.facts, self.config, item, self.decision, self.pull)
+        try:
+            if self.record.has_succeeded():
+                self._reply_in_review_threads(item)
+            self.comment = comments.post(self.config, item, self.provider, body, self._hidden_line(item))
+        except RefusedError as error:
+            self._decide(self.facts._replace(summary_refusal=str(error)))
 
-    def _reply_in_threads(self, item: Json) -> None:
-        """Each thread that caused this run gets an answer, and any other open one that the agent wrote to."""
-        asked = {
-            each["root"] for each in (*self.given.get("causes", []), self.record.get("request", {})) if each.get("root")
-        }
-        still_open = {post["root"] for post in item["posts"] if post["kind"] == "inline"}
-        answered = {mark["root"] for mark in item["marks"] if mark.get("run") == self.run_id}
-        for root in sorted((asked | self.summary.replies.keys()) & still_open - answered):
-            said = self.summary.replies.get(root) or f"I have looked at this; see my summary on {item['url']}."
-            body = publishable(said, Secrets(self.config))
-            comments.reply(self.config, item, root, self.provider, body, {"run": self.run_id})
+    def _reply_in_review_threads(self, item: Item) -> None:
+        """Answer each review thread that caused this run, and any other open one that the agent wrote to."""
+        replies, run_id = self.facts.summary.replies, self.facts.run_id
+        asked = {cause.root for cause in self.facts.given.causes}
+        if self.record.request:
+            asked.add(self.record.request.root)
+        still_open = {post.root for post in item.posts if post.root}
+        answered = {mark.root for mark in item.marks if mark.run == run_id}
+        for root in sorted(still_open):
+            if (root in asked or root in replies) and root not in answered:
+                said = replies.get(root) or f"I have looked at this; see my summary on {item.url}."
+                body = publishable(said, Secrets(self.config))
+                comments.reply(self.config, item, root, self.provider, body, HiddenLine(run=run_id))
 
-    def _facts(self, item: Json) -> Json:
-        facts = {"run": self.run_id, "outcome": self.decision.outcome}
-        facts |= {} if self._is_mere_answer() else {"round": item["round"]}
-        causes = self.given.get("causes", [])
-        seen = dict.fromkeys(cause["id"] for cause in (*follow_up.feedback(self.given), *causes))
-        done = follow_up.handled(item)
-        if self.run.get("status") == "success" and (new := [name for name in seen if name not in done]):
-            facts["handled"] = new[-MAX_HANDLED:]
-        if self.claim.terms.task == "follow-up" and self.given["pull"]:
-            facts["follow_up"] = self.given["pull"]["number"]
-        return facts | answer.request_facts(self.record, self.given)
+    def _hidden_line(self, item: Item) -> HiddenLine:
+        given, hidden = self.facts.given, answer.hidden_line(self.facts)
+        hidden.outcome = self.decision.outcome
+        if self.decision.labels.add:  # The round's number lets a later tick add that label, should this one fail to.
+            hidden.round = item.round
+        seen = dict.fromkeys(cause.id for cause in (*follow_ups.feedback(given), *given.causes))
+        done = follow_ups.handled(item)
+        newly_handled = [cause_id for cause_id in seen if cause_id not in done]
+        if self.record.has_succeeded() and newly_handled:
+            hidden.handled = newly_handled[-MAX_HANDLED:]
+        if self.facts.terms.task == Task.FOLLOW_UP and given.pull:
+            hidden.follow_up = given.pull.number
+        return hidden
+
+    def _has_broken_conversation(self) -> bool:
+        """A conversation that failed for no reason of the provider's would fail again if it were resumed."""
+        run = self.record.run
+        has_failed = run is not None and run.status in (RunStatus.FAILED, RunStatus.STALLED)
+        return has_failed and self.record.failure_kind == FailureKind.NONE
 
     def _workspaces(self) -> list[Workspace]:
-        found = [Workspace.of(self.record, self.config)] if "workspace" in self.record else []
-        return [each for each in found if each.path.exists()]
+        found = [Workspace.of(self.record, self.config)] if self.record.workspace else []
+        return [workspace for workspace in found if workspace.path.exists()]
 
-    def _wind_up(self) -> None:
-        """The round is over."""
-        self.claim.update(next=None)
+    def _end_round(self) -> None:
+        self.claim.plan_to_leave(None)
         for workspace in self._workspaces():
             workspace.result_path.unlink(missing_ok=True)
-            workspace.note(sessions={})
-            if self.decision.outcome == COMPLETE and not workspace.unpushed():
+            workspace.forget_conversations()
+            if self.decision.outcome == Outcome.COMPLETE and not workspace.unpushed():
                 workspace.remove()
-
-
-def _clear_stage(item: Json) -> None:
-    labels.remove(client(), item, [name for name in item["labels"] if name in labels.STAGES])

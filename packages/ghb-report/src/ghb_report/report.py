@@ -1,63 +1,101 @@
-"""Report one record: decide, publish, and keep the host's own account of it."""
+"""Report one record: gather its facts, carry out the decision, and keep the host's own account of it."""
 
 from pathlib import Path
 
 from ghb_core import Json
-from ghb_core.base import files, log
+from ghb_core.base import log, stored
 from ghb_core.base.errors import GhbError, LeaseLostError
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
 from ghb_core.host import history
 from ghb_core.host.claim import Claim
+from ghb_core.host.history import Event
 from ghb_core.host.secrets import Secrets
-from ghb_core.tool import records, stage
+from ghb_core.model.item import Item
+from ghb_core.model.lifecycle import Decision, RunFacts, Why
+from ghb_core.model.record import Outcome, Record, ReportSection, RunSection, Stage
+from ghb_core.model.summary import Summary
+from ghb_core.tool import stage
 
-from .decision import FINAL, NEED_ATTENTION, Decision, decide
 from .publication import Publication
-from .summary import read
+from .safe_text import run_file
 
 
-def report(record: Json, config: Config, *, dry_run: bool) -> Json | None:
-    if "error" in record and "claim" not in record:
-        return None
+def report(record: Record, config: Config, *, dry_run: bool) -> int:
+    """Returns the exit code that the record earns."""
+    if record.error and not record.claim:
+        return 0
     claim = Claim.of(record)
-    if "error" not in record:
-        stage.needs(record, "run", "ghb-run")
-        stage.needs(record, "salvage", "ghb-salvage")
-    decision = decide(record, claim.terms, config)
+    if not record.error:
+        stage.needs(record.run, Stage.RUN)
+        stage.needs(record.salvage, Stage.SALVAGE)
+    publication = Publication(_facts_at_hand(record, claim), config, claim)
     if dry_run:
-        return {"report": {"outcome": decision.outcome, "pr": None}}
-    if claim.read().get("next", True):
-        claim.update(next=decision.terms._asdict())
-    seen = record.get("run", {}).get("thread")
-    publication = Publication(record, config, claim, decision, (seen and files.read_json(Path(seen))) or claim.thread())
+        publication.read_item()
+        record.report = ReportSection(outcome=publication.decision.outcome, pr=None)
+        log.info(_describe(record, publication.decision))
+        return 0
+
+    # Settle the attempts before GitHub is asked anything, so that they hold if publishing fails.
+    if not claim.read().is_round_over():
+        claim.plan_to_leave(publication.decision.terms)
     try:
-        if decision.outcome != "lost":
-            with claim.guarding():
-                publication.publish()
+        with claim.guarding():
+            publication.publish()
     except LeaseLostError:
-        publication.decision = Decision("lost", decision.terms)
+        publication.lose_lease()
     except GhbError as error:
-        if decision.outcome != "paused":
+        if publication.decision.outcome != Outcome.PAUSED:
             raise
-        log.warn(f"{records.name(record)}: it is paused as planned, but its note failed: {error}")
-    return {"report": _account(publication)}
+        log.warn(f"{record.name}: it is paused as planned, but its note failed: {error}")
+    record.report = _account(publication)
+    return int(record.report.failed)
 
 
-def _account(done: Publication) -> Json:
-    decision, record, run = done.decision, done.record, done.run
-    result: Json = {"outcome": decision.outcome, "pr": done.pull and done.pull["url"], "comment": done.comment}
-    reason = " ".join(filter(None, [decision.cause, *done.concerns]))
-    if decision.failed and run.get("failure"):
-        reason = f"{reason} {one_line(Secrets(done.config).redact(read(run['failure']))[-300:], 300)}".strip()
-    say = log.warn if decision.failed and "error" not in record else log.info  # A failed stage has said so already.
-    say(" ".join(filter(None, [f"{records.name(record)}: {decision.outcome}.", reason, result["pr"]])))
-    if not done.is_repeat:
-        item = {key: record.get(key) for key in ("repo", "number", "title", "url", "provider")}
-        used = {key: run.get(key) for key in ("status", "seconds", "tokens", "cost", "transcript")}
-        history.add("run", run=done.run_id, **item, **result, **used, reason=reason, failed=decision.failed)
-        if decision.outcome in FINAL and not records.is_read_only(record):
-            event = "parked" if decision.outcome == NEED_ATTENTION else "pr-ready" if done.pull else "answered"
-            said = reason or one_line(Secrets(done.config).redact(done.summary.message), 300)
-            history.add(event, **item, pr=result["pr"], comment=done.comment, reason=said)
-    return result | ({"failed": True} if decision.failed else {})
+def _facts_at_hand(record: Record, claim: Claim) -> RunFacts:
+    """The facts that this host has. Until GitHub is read again, the item is taken to be as the agent saw it."""
+    run = record.run
+    given = stored.read(Item, Path(run.thread)) if run and run.thread else Item()
+    if not given.number:
+        given = claim.item()
+    return RunFacts(record, claim.terms, Summary.parse(run_file(run.summary if run else None)), given, item=given)
+
+
+def _account(publication: Publication) -> ReportSection:
+    decision, record = publication.decision, publication.facts.record
+    pull = publication.pull
+    result = ReportSection(outcome=decision.outcome, pr=pull.url if pull else None, comment=publication.comment)
+    if decision.failed:
+        result.failed = True
+    secrets = Secrets(publication.config)
+    failure = run_file(record.run.failure) if decision.failed and record.run else ""
+    last_words = one_line(secrets.redact(failure)[-300:], 300)
+    # A stage that failed has warned already.
+    say = log.warn if decision.failed and not record.error else log.info
+    say(_joined(_describe(record, decision), last_words, result.pr))
+    if decision.why == Why.REPORTED_ALREADY:
+        return result
+
+    reason = _joined(decision.cause, *decision.concerns, last_words)
+    whose = {"repo": record.repo, "number": record.number, "title": record.title, "url": record.url}
+    whose |= {"provider": record.provider, "pr": result.pr, "comment": result.comment}
+    ending = {"run": publication.facts.run_id, "outcome": decision.outcome, "failed": decision.failed}
+    history.add(Event.RUN, **whose, **ending, **_usage(record.run), reason=reason)
+    if decision.outcome.is_final and not record.is_read_only:
+        done = Event.PR_READY if pull else Event.ANSWERED
+        said = reason or one_line(secrets.redact(publication.facts.summary.message), 300)
+        history.add(done if decision.outcome == Outcome.COMPLETE else Event.PARKED, **whose, reason=said)
+    return result
+
+
+def _usage(run: RunSection | None) -> Json:
+    fields = run.to_json() if run else {}
+    return {key: fields.get(key) for key in ("status", "seconds", "tokens", "cost", "transcript")}
+
+
+def _describe(record: Record, decision: Decision) -> str:
+    return _joined(f"{record.name}: {decision.outcome} ({decision.why}).", decision.cause, *decision.concerns)
+
+
+def _joined(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))

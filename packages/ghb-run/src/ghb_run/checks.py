@@ -5,10 +5,10 @@ import re
 import shutil
 from pathlib import Path
 
-from ghb_core import Json
 from ghb_core.base import files
 from ghb_core.base.text import fenced
 from ghb_core.host import leftovers
+from ghb_core.model.record import Outcome, RunSection, RunStatus, VerifySection
 
 from .conversation import Conversation
 from .supervisor import Ended, Supervisor
@@ -29,44 +29,48 @@ def _shell(supervisor: Supervisor, command: str, output: Path) -> Ended:
     return supervisor.run([shutil.which("bash") or "/bin/sh", "-ec", command], output, env=env)
 
 
-def set_up(supervisor: Supervisor, directory: Path) -> Json | None:
+def set_up(supervisor: Supervisor, directory: Path) -> RunSection | None:
     """Run `setup` once in each workspace. Returns the run's result if the agent is not to start."""
     workspace, command = supervisor.workspace, supervisor.config.setup
-    if not command or workspace.facts.get("set_up") == command:
+    if not command or workspace.state.set_up == command:
         return None
     nested = leftovers.commit(workspace, "chore: salvage uncommitted work before setup").nested
     workspace.begin_scratch(nested)
     ended = _shell(supervisor, command, directory / "setup.log")
     if ended.cut or ended.exit_code:
         workspace.drop_scratch()
-        status = "stopped" if ended.cut and ended.cut.status == "stopped" else "setup-failed"
+        status = RunStatus.STOPPED if ended.was_stopped else RunStatus.SETUP_FAILED
         reason = ended.cut.reason if ended.cut else f"exit status {ended.exit_code}"
-        return {"status": status, "reason": reason, "failure": str(directory / "setup.log")}
+        return RunSection(status=status, reason=reason, failure=str(directory / "setup.log"))
     # What setup made must stay for the agent, and stay out of every commit.
     made = [path for path in workspace.untracked() if path not in nested]
     patterns = "".join("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) + "\n" for path in made if "\n" not in path)
     workspace.shell("mkdir -p .git/info; cat >> .git/info/exclude", stdin=patterns).checked("ignore what setup made")
     workspace.drop_scratch(keep_directories=True)
-    workspace.note(set_up=command, made=sorted({path.partition("/")[0] for path in made})[:20])
+    with workspace.editing() as state:
+        state.set_up = command
+        state.made = sorted({path.partition("/")[0] for path in made})[:20]
     return None
 
 
-def until_verified(conversation: Conversation, prompt: str, result: Json) -> Json:
+def until_verified(conversation: Conversation, prompt: str, result: RunSection) -> RunSection:
     """While `verify` fails on a complete `result` and rounds are left, the agent gets another turn."""
     supervisor, workspace, config = conversation.supervisor, conversation.workspace, conversation.config
     rounds = 0
-    while config.verify and result["outcome"] == "complete":
+    while config.verify and result.outcome == Outcome.COMPLETE:
         workspace.begin_scratch(leftovers.commit(workspace, "chore: commit what the agent left uncommitted").nested)
         rounds += 1
         output = conversation.directory / f"verify-{rounds}.log"
         ended = _shell(supervisor, config.verify, output)
         workspace.drop_scratch()
-        if ended.cut and ended.cut.status == "stopped":
-            return result | {"status": "stopped", "reason": ended.cut.reason, "outcome": None}
-        passed = not ended.cut and ended.exit_code == 0
-        verify = {"verify": {"passed": passed, "runs": rounds, "log": str(output)}}
-        if passed or rounds > config.verify_rounds:
-            return result | verify
+        if ended.cut and ended.was_stopped:
+            result.status, result.reason, result.outcome = RunStatus.STOPPED, ended.cut.reason, None
+            return result
+        verify = VerifySection(passed=not ended.cut and ended.exit_code == 0, runs=rounds, log=str(output))
+        result.verify = verify
+        if verify.passed or rounds > config.verify_rounds:
+            return result
         tail = files.tail(output, 12_000) + (f"\n[stopped: {ended.cut.reason}]" if ended.cut else "")
-        result = conversation.say(prompt, _VERIFY_FAILED.format(command=config.verify, output=fenced(tail))) | verify
+        result = conversation.say(prompt, _VERIFY_FAILED.format(command=config.verify, output=fenced(tail)))
+        result.verify = verify
     return result

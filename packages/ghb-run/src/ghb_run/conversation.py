@@ -3,94 +3,120 @@
 import re
 import sys
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from ghb_core import Json
 from ghb_core.agents.interface import Job, Provider, Reading
 from ghb_core.base import files, log, times
 from ghb_core.base.text import one_line
+from ghb_core.model.item import Item
+from ghb_core.model.record import Outcome, RunSection, RunStatus, Tokens, Window
+from ghb_core.model.state import Session
 
 from .home import agent_home, own_directory
-from .stages import StageLabel
-from .supervisor import Cut, Supervisor
+from .stage_label import StageLabel
+from .supervisor import Cut, Ended, Supervisor
 
 Amount = TypeVar("Amount", int, float)
 LINGER = 10  # Seconds that a CLI may stay after its end event.
-_FILES = {"prompt": "txt", "transcript": "jsonl", "stderr": "log", "summary": "md", "failure": "txt"}
+
 _RESUMED = (
     "You were interrupted. Check `git log` and `git status`, then carry on. Here is the task as it stands now.\n\n"
 )
 _OUTCOME = r"(?i)(?:^|\n)[\s*_`>-]*ghb-outcome:[\s*_`]*(complete|need-attention)[\s*_`.]*\Z"
 
 
+class TurnFiles(NamedTuple):
+    prompt: Path
+    transcript: Path
+    stderr: Path
+    summary: Path
+    failure: Path
+
+    @classmethod
+    def numbered(cls, directory: Path, turn: int) -> "TurnFiles":
+        names = ("prompt-{}.txt", "transcript-{}.jsonl", "stderr-{}.log", "summary-{}.md", "failure-{}.txt")
+        return cls(*(directory / name.format(turn) for name in names))
+
+
 class Conversation:
-    def __init__(self, supervisor: Supervisor, provider: Provider, item: Json, directory: Path) -> None:
+    def __init__(self, supervisor: Supervisor, provider: Provider, item: Item, directory: Path) -> None:
         self.supervisor, self.provider, self.item, self.directory = supervisor, provider, item, directory
         self.workspace, self.config = supervisor.workspace, supervisor.config
         self.readings: list[Reading] = []
         self.stage = StageLabel(supervisor.claim, item)
-        self.tokens = {"input": 0, "cached": 0, "output": 0}
+        self.tokens = Tokens(input=0, cached=0, output=0)
         self.cost: float | None = None
 
-    def _session(self) -> Json:
-        return dict((self.workspace.facts.get("sessions") or {}).get(self.provider.name, {}))
+    def _session(self) -> Session:
+        return self.workspace.state.sessions.get(self.provider.name, Session())
 
-    def _remember(self, session: Json) -> None:
-        self.workspace.note(sessions=(self.workspace.facts.get("sessions") or {}) | {self.provider.name: session})
+    def _remember(self, session: Session) -> None:
+        with self.workspace.editing() as state:
+            state.sessions = {**state.sessions, self.provider.name: session}
 
-    def say(self, whole: str, addition: str | None = None) -> Json:
-        """Give the agent the task, or in a conversation that has it already, just the `addition`."""
-        if resume := self._session().get("id"):
-            result = self._turn(addition or _RESUMED + whole, resume)
-            if result["status"] != "failed" or self.readings[-1].session or self.readings[-1].would_bill:
+    def say(self, task: str, addition: str | None = None) -> RunSection:
+        """Give the agent the task. In a conversation that has the task already, give it only the `addition`."""
+        if resume := self._session().id:
+            result = self._turn(addition or _RESUMED + task, resume)
+            reading = self.readings[-1]
+            is_forgotten = result.status == RunStatus.FAILED and not reading.session and not reading.would_bill
+            if not is_forgotten:
                 return result
-            self._remember({})  # The CLI no longer has that conversation.
-        return self._turn(whole + (f"\n{addition}" if addition else ""), None)
+            self._remember(Session())  # The CLI no longer has that conversation.
+        return self._turn(f"{task}\n{addition}" if addition else task, None)
 
-    def _turn(self, prompt: str, resume: str | None) -> Json:
+    def _turn(self, prompt: str, resume: str | None) -> RunSection:
         reading, provider = Reading(), self.provider
         self.readings.append(reading)
-        turn = len(self.readings)
-        paths = {name: self.directory / f"{name}-{turn}.{kind}" for name, kind in _FILES.items()}
-        files.write_text(paths["prompt"], provider.stdin(prompt))
-        context = self.workspace.directory / "context"
-        facts = self.workspace.facts
-        job = Job(self.workspace.path, context, resume, facts["foreign"], facts.get("read_only", False))
-        argv = [*(provider.program() or []), *provider.arguments(job)]
+        turn = TurnFiles.numbered(self.directory, len(self.readings))
+        files.write_text(turn.prompt, provider.stdin(prompt))
         provider.check_login(reading)
         if reading.would_bill:
-            return {"status": "failed", "exit": None, "outcome": None, "reason": reading.error}
+            return RunSection(status=RunStatus.FAILED, exit=None, outcome=None, reason=reading.error)
+        exit_code, cut = self._run_cli(turn, reading, resume)
+        self.stage.settle()
+        # An agent that had finished is not undone by how its process then ended.
+        if reading.succeeded and cut:
+            exit_code, cut = 0, cut if reading.would_bill else None
+        turn.stderr.touch()
+        provider.finish(reading, exit_code, files.tail(turn.stderr))
+        if directory := own_directory(self.workspace, provider):
+            provider.read_own_files(directory, reading)
+        self._count(reading, self._session() if resume else Session())
+
+        status = _status(reading, cut)
+        files.write_text(turn.summary, reading.summary)
+        files.write_text(turn.failure, "" if status == RunStatus.SUCCESS else reading.error)
+        said = re.search(_OUTCOME, reading.summary[-200:])
+        result = RunSection(
+            status=status,
+            exit=exit_code,
+            outcome=Outcome(said[1].lower()) if said and status == RunStatus.SUCCESS else None,
+            prompt=str(turn.prompt),
+            transcript=str(turn.transcript),
+            stderr=str(turn.stderr),
+            summary=str(turn.summary),
+            failure=str(turn.failure),
+        )
+        if cut:
+            result.reason = cut.reason
+        return result
+
+    def _run_cli(self, turn: TurnFiles, reading: Reading, resume: str | None) -> Ended:
+        provider, state = self.provider, self.workspace.state
+        context = self.workspace.directory / "context"
+        job = Job(self.workspace.path, context, resume, state.foreign, state.read_only)
         with agent_home(self.workspace, provider, context) as mounts:
-            ended = self.supervisor.run(
-                argv,
-                paths["transcript"],
+            return self.supervisor.run(
+                [*(provider.program() or []), *provider.arguments(job)],
+                turn.transcript,
                 env=provider.environment(self.config.env),
                 mounts=mounts,
-                stdin=paths["prompt"],
-                stderr=paths["stderr"],
+                stdin=turn.prompt,
+                stderr=turn.stderr,
                 on_line=lambda line: self._hear(line, reading),
                 check=lambda silence: self._check(reading, silence),
             )
-        self.stage.settle()
-        paths["stderr"].touch()
-        # An agent that had finished is not undone by how its process then ended.
-        cut = None if reading.succeeded and ended.cut and not reading.would_bill else ended.cut
-        exit_code = 0 if reading.succeeded and ended.cut else ended.exit_code
-        provider.finish(reading, exit_code, files.tail(paths["stderr"]))
-        if directory := own_directory(self.workspace, provider):
-            provider.read_own_files(directory, reading)
-        status = _status(reading, cut)
-        outcome = re.search(_OUTCOME, reading.summary[-200:])
-        files.write_text(paths["summary"], reading.summary)
-        files.write_text(paths["failure"], "" if status == "success" else reading.error)
-        self._count(reading, self._session() if resume else {})
-        return {
-            "status": status,
-            "exit": exit_code,
-            "outcome": outcome[1].lower() if outcome and status == "success" else None,
-            **({"reason": cut.reason} if cut else {}),
-            **{name: str(path) for name, path in paths.items()},
-        }
 
     def _hear(self, line: bytes, reading: Reading) -> None:
         known = reading.session
@@ -98,39 +124,50 @@ class Conversation:
             if kind == "text":
                 self.stage.hear(text)
             if sys.stderr.isatty():
-                log.progress(f"#{self.item['number']} {'$ ' if kind == 'tool' else ''}{one_line(text, 160)}")
-        if reading.session and reading.session != known:  # Kept at once, so that even a crash can be resumed.
-            self._remember(self._session() | {"id": reading.session})
+                log.progress(f"#{self.item.number} {'$ ' if kind == 'tool' else ''}{one_line(text, 160)}")
+        # Store the conversation's id at once, so that it can be resumed even after a crash.
+        if reading.session and reading.session != known:
+            session = self._session()
+            session.id = reading.session
+            self._remember(session)
 
     def _check(self, reading: Reading, silence: float) -> Cut | None:
         if reading.would_bill:
-            return Cut("failed", reading.error)
+            return Cut(RunStatus.FAILED, reading.error)
         if reading.succeeded is not None and silence > LINGER:
-            return Cut("failed", "the CLI did not exit")
+            return Cut(RunStatus.FAILED, "the CLI did not exit")
         if silence > self.config.stall and self.provider.shows_tools and not reading.tools:
-            return Cut("stalled", f"it was silent for the whole `stall` of {times.spoken(self.config.stall)}")
+            return Cut(RunStatus.STALLED, f"it was silent for the whole `stall` of {times.spoken(self.config.stall)}")
         return None
 
-    def _count(self, reading: Reading, before: Json) -> None:
-        """A resumed CLI reports its cost, and maybe its tokens, for the whole conversation."""
-        counted = before.get("tokens", {}) if self.provider.counts_whole_conversation else {}
-        for key, amount in reading.tokens.items():
-            self.tokens[key] += _since(amount, counted.get(key))
+    def _count(self, reading: Reading, before: Session) -> None:
+        """Add what this turn used. A resumed CLI reports its cost, and maybe its tokens, for the whole conversation."""
+        reported = Tokens.parse(reading.tokens, lenient=True)
+        counted = before.tokens if before.tokens and self.provider.counts_whole_conversation else Tokens()
+        self.tokens.input += _since(reported.input, counted.input)
+        self.tokens.cached += _since(reported.cached, counted.cached)
+        self.tokens.output += _since(reported.output, counted.output)
         if reading.cost is not None:
-            self.cost = round((self.cost or 0) + _since(reading.cost, before.get("cost")), 6)
-        if reading.session and (reading.cost or any(reading.tokens.values())):
-            self._remember({"id": reading.session, "cost": reading.cost, "tokens": reading.tokens})
+            self.cost = round((self.cost or 0) + _since(reading.cost, before.cost), 6)
+        if reading.session and (reading.cost or reported.total):
+            self._remember(Session(id=reading.session, cost=reading.cost, tokens=reported))
 
-    def totals(self) -> Json:
-        windows = {name: window for reading in self.readings for name, window in reading.windows.items()}
-        return {"tokens": self.tokens, "cost": self.cost} | ({"windows": windows} if windows else {})
+    def add_totals(self, result: RunSection) -> None:
+        result.tokens, result.cost = self.tokens, self.cost
+        for reading in self.readings:
+            for name, window in reading.windows.items():
+                result.windows = {**result.windows, name: Window.parse(window, lenient=True)}
 
 
 def _since(total: Amount, earlier: Amount | None) -> Amount:
     return total - earlier if earlier and earlier <= total else total
 
 
-def _status(reading: Reading, cut: Cut | None) -> str:
-    if cut or reading.would_bill:
-        return cut.status if cut else "failed"
-    return "success" if reading.succeeded else "max-turns" if reading.out_of_turns else "failed"
+def _status(reading: Reading, cut: Cut | None) -> RunStatus:
+    if cut:
+        return cut.status
+    if reading.would_bill:
+        return RunStatus.FAILED
+    if reading.succeeded:
+        return RunStatus.SUCCESS
+    return RunStatus.MAX_TURNS if reading.out_of_turns else RunStatus.FAILED

@@ -4,38 +4,44 @@ import re
 from pathlib import Path
 from string import Template
 
-from ghb_core import Json
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
 from ghb_core.host.workspace import Workspace
-from ghb_core.tool import records
+from ghb_core.model.item import Item, PostKind
+from ghb_core.model.record import Record, Task
+from ghb_core.model.state import WorkspaceState
 
-from . import following
+from . import follow_up
 from .context import Related
 from .rendering import render
 
 _COMMAND_PLACES = (".claude/commands", ".claude/skills", ".agents/skills", ".codex", ".cursor", ".github/prompts")
 
 
-def build(config: Config, record: Json, item: Json, related: Related, workspace: Workspace | None = None) -> str:
-    facts = workspace.facts if workspace else {}
+def build(config: Config, record: Record, item: Item, related: Related, workspace: Workspace | None = None) -> str:
+    state = workspace.state if workspace else WorkspaceState()
     context = workspace.directory / "context" if workspace else Path("context")
-    base = str(facts.get("base", item["default_branch"])).removeprefix("refs/heads/")
-    if records.is_read_only(record):
-        name, own = record["task"], getattr(config.notifications.prompts, record["task"])
-        notes = [f"The pull request's changes are in {context / 'changes.diff'}"] if related.diff else []
+    base = state.base_branch or str(item.default_branch)
+    notes = _request_notes(record, item)
+    if record.is_read_only:
+        template = getattr(config.notifications.prompts, record.task) or _packaged(record.task)
+        if related.diff:
+            notes.append(f"The pull request's changes are in {context / 'changes.diff'}")
     else:
-        name, own = "work", config.prompt
-        notes = [*_work_notes(config, item, facts), *related.notes(context), *_command_files(item, workspace)]
-    template = own or (Path(__file__).with_name("templates") / f"{name}.md").read_text(encoding="utf-8")
+        template = config.prompt or _packaged(Task.WORK)
+        notes += [*_work_notes(config, item, state), *related.notes(context), *_command_notes(item, workspace)]
     return Template(template).safe_substitute(
-        thread=render(item) + _phases(related) + following.describe(item, base),
-        repo=item["repo"],
-        number=item["number"],
-        branch=facts.get("local", "(not checked out yet)"),
+        thread=render(item) + _phases(related) + follow_up.describe(item, base),
+        repo=item.repo,
+        number=item.number,
+        branch=state.local or "(not checked out yet)",
         base=base,
-        notes="".join(f"- {note}\n" for note in (*_request(record, item), *notes)),
+        notes="".join(f"- {note}\n" for note in notes),
     )
+
+
+def _packaged(task: Task) -> str:
+    return (Path(__file__).with_name("templates") / f"{task}.md").read_text(encoding="utf-8")
 
 
 def _phases(related: Related) -> str:
@@ -45,41 +51,38 @@ def _phases(related: Related) -> str:
     return "\n".join(["\n# Phases\n\nThis is an Epic. Do these sub-issues in order, and commit after each.\n", *parts])
 
 
-def _request(record: Json, item: Json) -> list[str]:
-    asked = [post for post in item["posts"] if post["id"] == record.get("request", {}).get("id")]
+def _request_notes(record: Record, item: Item) -> list[str]:
+    asked = [post for post in item.posts if record.request and post.id == record.request.id]
     rest = "and whatever else is asked of you there and still open"
-    return [f"You are answering the {post['kind']} by {post['author']} of {post['at']}, {rest}." for post in asked]
+    return [f"You are answering the {post.kind} by {post.author} of {post.at}, {rest}." for post in asked]
 
 
-def _work_notes(config: Config, item: Json, facts: Json) -> list[str]:
+def _work_notes(config: Config, item: Item, state: WorkspaceState) -> list[str]:
     notes = []
-    if facts.get("refused"):
-        notes.append(
-            f"The last run's work could not be pushed, so you may rewrite unpushed commits: {facts['refused']}"
-        )
-    if facts.get("behind"):
-        notes.append(f"Someone pushed to this branch. First merge {facts['pushed']} and resolve the conflicts.")
-    if made := one_line(", ".join(facts.get("made", [])), 500):
+    if state.refused:
+        notes.append(f"The last run's work could not be pushed, so you may rewrite unpushed commits: {state.refused}")
+    if state.behind:
+        notes.append(f"Someone pushed to this branch. First merge {state.pushed} and resolve the conflicts.")
+    if made := one_line(", ".join(state.made), 500):
         notes.append(f"Git ignores what `setup` made in {made}; `git add -f` any that belongs.")
     if config.verify:
         notes.append(f"When you say complete, ghb runs `{config.verify}`, which must pass.")
-    if any(post["kind"] == "inline" for post in item["posts"]):
-        notes.append(
-            'To answer a review thread, put `<ghb-reply thread="NUMBER">text</ghb-reply>` in your last message.'
-        )
+    if any(post.kind == PostKind.INLINE for post in item.posts):
+        form = '`<ghb-reply thread="NUMBER">text</ghb-reply>`'
+        notes.append(f"To answer a review thread, put {form} in your last message.")
     return notes
 
 
-def _command_files(item: Json, workspace: Workspace | None) -> list[str]:
-    """Each CLI knows only its own place for commands, so tell it where the one that is named lies."""
-    said = "\n".join([item["title"], *(post["text"] for post in filter(None, [item["description"], *item["posts"]]))])
+def _command_notes(item: Item, workspace: Workspace | None) -> list[str]:
+    """Say where each `/command` of the item is defined, since a CLI knows only its own place for commands."""
+    said = "\n".join([item.title, *(post.text for post in item.all_posts())])
     names = set(re.findall(r"(?<![^\s`(])/([A-Za-z][\w.:-]*\w)(?![\w/])", said))
-    if not names or not workspace or workspace.facts["foreign"]:
+    if not names or not workspace or workspace.state.foreign:
         return []
-    paths = workspace.shell('git ls-files -z -- "$@"', *_COMMAND_PLACES).out.split("\0")
-    return [
-        f"`/{name}` is defined in {path}"
-        for name in sorted(names)
-        for path in paths
-        if path.endswith(tuple(f"/{name.replace(':', '/')}{end}" for end in (".md", ".prompt.md", "/SKILL.md")))
-    ]
+    tracked = workspace.shell('git ls-files -z -- "$@"', *_COMMAND_PLACES).out.split("\0")
+    notes = []
+    for name in sorted(names):
+        stem = "/" + name.replace(":", "/")
+        endings = (f"{stem}.md", f"{stem}.prompt.md", f"{stem}/SKILL.md")
+        notes += [f"`/{name}` is defined in {path}" for path in tracked if path.endswith(endings)]
+    return notes

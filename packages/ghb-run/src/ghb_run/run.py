@@ -1,110 +1,141 @@
-"""One item's run, from its checked thread to its result."""
+"""One item's run, from its checked text to its result."""
 
 import sys
 import time
 
-from ghb_core import Json
 from ghb_core.agents import providers
-from ghb_core.base import clock, files, ids, paths, times
+from ghb_core.base import clock, files, ids, paths, stored, times
 from ghb_core.base.errors import GhbError, NeedsPersonError, UsageError
+from ghb_core.base.signals import on_stop_signal
+from ghb_core.base.typed import Typed
 from ghb_core.config.schema import Config
-from ghb_core.github import thread
+from ghb_core.github import items
 from ghb_core.host.claim import Claim
+from ghb_core.host.holding import Chores
 from ghb_core.host.workspace import Workspace
 from ghb_core.model import eligibility
-from ghb_core.tool import records
+from ghb_core.model.item import CauseKind, Item
+from ghb_core.model.record import Outcome, Record, RunSection, RunStatus
 
-from . import checks, context, following, prompt
+from . import checks, context, follow_up, prompt
 from .context import Related
 from .conversation import Conversation
 from .supervisor import Supervisor
 
 
-def run(record: Json, config: Config, *, dry_run: bool) -> Json | None:
+class _Unreported(Typed):
+    """A finished run, kept until it is reported. A crash or an outage must not cost a second run."""
+
+    run: RunSection | None = None
+
+
+def run(record: Record, config: Config, *, dry_run: bool) -> None:
     if dry_run:
         item = _checked_afresh(record, config)
-        related = Related([], []) if records.is_read_only(record) else context.gather(config, item)
+        related = Related() if record.is_read_only else context.gather(config, item)
         sys.stderr.write(prompt.build(config, record, item, related))
-        return None
+        return
     claim, workspace = Claim.of(record), Workspace.of(record, config)
     if not workspace.path.exists():
         raise GhbError("its workspace is gone; pipe the record through ghb-checkout again")
-    # By hand, any time may have passed since the claim.
-    item = claim.thread() if claim.terms.supervised else claim.thread() | _checked_afresh(record, config)
-    task = [item["number"], item["round"], record.get("request", {}).get("key")]
-    unreported = files.read_json(workspace.result_path)
-    if unreported.get("for") == task and "run" in unreported:
-        return {"provider": unreported["run"]["provider"], "run": unreported["run"] | {"replayed": True}}
-    workspace.result_path.unlink(missing_ok=True)
-    result = _work(record, config, claim, workspace, item)
-    if result["status"] == "success":
-        files.write_json(workspace.result_path, {"for": task, "run": result})
-    return {"run": result}
+    if claim.terms.supervised:
+        _replay_or_work(record, claim, workspace, claim.item())
+        return
+    # Any time may have passed since a claim by hand, and no other process renews its lease.
+    item = Item(**vars(claim.item()) | vars(_checked_afresh(record, config)))
+    claim.advance()
+    with Chores() as chores:
+        chores.renew(claim)
+        _replay_or_work(record, claim, workspace, item)
 
 
-def _checked_afresh(record: Json, config: Config) -> Json:
-
-    item = thread.require(config, record)
-    if records.is_read_only(record):
+def _checked_afresh(record: Record, config: Config) -> Item:
+    item = items.require(config, record)
+    if record.is_read_only:
         return item
-    if reason := (
-        eligibility.request_doubt(item, record["request"])
-        if "request" in record
-        else eligibility.refusal(item, record.get("opt_in"), leased=True)
-    ):
-        raise NeedsPersonError(f"the agent was not started: {reason}")
+    if record.request:
+        refusal = eligibility.request_doubt(item, record.request)
+    else:
+        refusal = eligibility.refusal(item, record.opt_in, leased=True)
+    if refusal:
+        raise NeedsPersonError(f"the agent was not started: {refusal.sentence}")
     return item
 
 
-def _work(record: Json, config: Config, claim: Claim, workspace: Workspace, item: Json) -> Json:
-    provider = providers.get(config, record.get("provider") or claim.terms.provider)
+def _replay_or_work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> None:
+    # A kept result counts only for the same item, round and request.
+    purpose = [item.number, item.round, record.request.key if record.request else None]
+    kept = files.read_json(workspace.result_path)
+    unreported = stored.parse(_Unreported, kept, workspace.result_path).run
+    if unreported and kept.get("for") == purpose:
+        unreported.replayed = True
+        record.provider, record.run = unreported.provider, unreported
+        return
+    workspace.result_path.unlink(missing_ok=True)
+    record.run = _work(record, claim, workspace, item)
+    if record.has_succeeded():
+        files.write_json(workspace.result_path, stored.to_json(_Unreported(run=record.run)) | {"for": purpose})
+
+
+def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> RunSection:
+    config = workspace.config
+    provider = providers.get(config, record.provider or claim.terms.provider)
     if not provider.program():
         raise provider.missing()
-    if records.is_read_only(record) and not (provider.can_be_read_only and workspace.facts.get("read_only")):
+    if record.is_read_only and not (provider.can_be_read_only and workspace.state.read_only):
         raise UsageError("a read-only task needs its own claim and checkout, and the provider claude")
     started, run_id = time.monotonic(), ids.new_id()
-    directory = paths.RUNS.of(record["repo"]) / str(item["number"])
-    directory /= f"{clock.now():%Y%m%dT%H%M%S}-{run_id}"
-    files.write_json(directory / "thread.json", item)
-    read_only = records.is_read_only(record)
-    related = context.for_reading(item, workspace) if read_only else context.gather(config, item)
+    directory = paths.RUNS.of(record.repo) / str(item.number) / f"{clock.now():%Y%m%dT%H%M%S}-{run_id}"
+    stored.write(directory / "thread.json", item)
+    related = context.for_reading(item, workspace) if record.is_read_only else context.gather(config, item)
     related.write(workspace.directory / "context")
     workspace.recover()
-    with Supervisor(workspace, claim) as supervisor:
-        conversation = Conversation(supervisor, provider, item, directory)
-        if read_only:
-            result = conversation.say(prompt.build(config, record, item, related, workspace))
-            result |= {"diff": str(workspace.directory / "context" / "changes.diff")} if related.diff else {}
-        else:
-            workspace.note(unsaved=True)
-            result = _change(conversation, record, item, related)
-    return {
-        "id": run_id,
-        "provider": provider.name,
-        **conversation.totals(),
-        **result,
-        "thread": str(directory / "thread.json"),
-        "seconds": round(time.monotonic() - started, 1),
-        "ended": times.iso(clock.now()),
-    }
+
+    supervisor = Supervisor(workspace, claim)
+    conversation = Conversation(supervisor, provider, item, directory)
+    with on_stop_signal(supervisor.ask_to_stop):
+        do_task = _read_and_answer if record.is_read_only else _change
+        result = do_task(conversation, record, item, related)
+    conversation.add_totals(result)
+    result.id, result.provider = run_id, provider.name
+    result.thread = str(directory / "thread.json")
+    result.seconds = round(time.monotonic() - started, 1)
+    result.ended = times.iso(clock.now())
+    return result
 
 
-def _change(conversation: Conversation, record: Json, item: Json, related: Related) -> Json:
-    workspace, config, causes = conversation.workspace, conversation.config, item.get("causes", [])
-    left = following.unresolved(workspace, causes)
+def _read_and_answer(conversation: Conversation, record: Record, item: Item, related: Related) -> RunSection:
+    workspace = conversation.workspace
+    result = conversation.say(prompt.build(conversation.config, record, item, related, workspace))
+    if related.diff:
+        result.diff = str(workspace.directory / "context" / "changes.diff")
+    return result
+
+
+def _change(conversation: Conversation, record: Record, item: Item, related: Related) -> RunSection:
+    workspace = conversation.workspace
+    with workspace.editing() as state:
+        state.unsaved = True
+    # From here on, `item` has only the causes that git could not deal with alone.
+    item = item.copy()
+    if follow_up.has_conflict(item.causes) and follow_up.merge_base(workspace):
+        item.causes = [cause for cause in item.causes if cause.kind != CauseKind.CONFLICT]
     if interrupted := checks.set_up(conversation.supervisor, conversation.directory):
         return interrupted
-    text = prompt.build(config, record, item | {"causes": left}, related, workspace)
-    if item.get("is_follow_up") and not left:
+
+    task = prompt.build(conversation.config, record, item, related, workspace)
+    if item.is_follow_up and not item.causes:
         summary = conversation.directory / "summary-0.md"
         files.write_text(summary, "Git merged the base branch in, with no need for an agent.")
-        result: Json = {"status": "success", "outcome": "complete", "summary": str(summary)}
+        result = RunSection(status=RunStatus.SUCCESS, outcome=Outcome.COMPLETE, summary=str(summary))
     else:
-        result = conversation.say(text)
-    result = checks.until_verified(conversation, text, result)
-    extras = {
-        "phases": [f"{each['repo']}#{each['number']}" for each in related.phases],
-        "left_out": [f"{repo}#{number}" for repo, number in item.get("left_out", [])],
-        "concerns": following.concerns(workspace, left),
-    }
-    return result | {key: value for key, value in extras.items() if value}
+        result = conversation.say(task)
+    result = checks.until_verified(conversation, task, result)
+
+    if related.phases:
+        result.phases = [f"{phase.repo}#{phase.number}" for phase in related.phases]
+    if item.left_out:
+        result.left_out = [f"{repo}#{number}" for repo, number in item.left_out]
+    if follow_up.has_conflict(item.causes) and not follow_up.holds_base(workspace):
+        result.concerns = ["The conflict with the base branch is not resolved."]
+    return result

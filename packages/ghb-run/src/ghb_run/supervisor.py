@@ -1,17 +1,17 @@
 """Run one command in the workspace until it ends or must be ended. None of its processes outlives it."""
 
 import os
-import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import IO, NamedTuple
 
-from ghb_core.base import clock, paths, times
+from ghb_core.base import log, paths, times
 from ghb_core.host import processes, sandbox
-from ghb_core.host.claim import Claim
+from ghb_core.host.claim import TOLD_TO_STOP, Claim
 from ghb_core.host.workspace import Workspace
+from ghb_core.model.record import RunStatus
 
 from .lines import Lines
 from .redaction import redacted
@@ -23,13 +23,12 @@ CACHES = (
     *(".cache", ".npm", ".yarn/berry", ".local/share/pnpm/store", ".bun/install/cache", ".cargo/registry"),
     *(".cargo/git", ".nuget/packages", ".gradle", ".m2/repository", ".ivy2", "go/pkg", ".pub-cache"),
 )
-_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class Cut(NamedTuple):
     """Why ghb ended a command."""
 
-    status: str
+    status: RunStatus
     reason: str
 
 
@@ -37,26 +36,23 @@ class Ended(NamedTuple):
     exit_code: int
     cut: Cut | None
 
+    @property
+    def was_stopped(self) -> bool:
+        """Whether a signal, a cancel or a lost lease ended it, which says nothing about the command."""
+        return self.cut is not None and self.cut.status == RunStatus.STOPPED
+
 
 class Supervisor:
     def __init__(self, workspace: Workspace, claim: Claim) -> None:
         self.workspace, self.claim, self.config = workspace, claim, workspace.config
         self._signalled = False
 
-    def __enter__(self) -> Self:
-        self._handlers = [signal.signal(number, self._note_signal) for number in _SIGNALS]
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for number, handler in zip(_SIGNALS, self._handlers, strict=True):
-            signal.signal(number, handler)
-
-    def _note_signal(self, *_: object) -> None:
+    def ask_to_stop(self) -> None:
         self._signalled = True
 
-    def stop_request(self) -> Cut | None:
-        reason = "ghb was told to stop" if self._signalled else self.claim.reason_to_stop()
-        return Cut("stopped", reason) if reason else None
+    def stop_request(self, *, check_holder: bool = True) -> Cut | None:
+        reason = TOLD_TO_STOP if self._signalled else self.claim.reason_to_stop(check_holder=check_holder)
+        return Cut(RunStatus.STOPPED, reason) if reason else None
 
     def run(
         self,
@@ -72,12 +68,13 @@ class Supervisor:
     ) -> Ended:
         """`check` gets the seconds since the last output, and may ask for the end."""
         # Whether the holder lives is left to the first poll: loading the lock library would delay every start.
-        if self._signalled or self.claim.read().get("stop") or clock.uptime() > self.claim.read().get("deadline", 0):
+        if cut := self.stop_request(check_holder=False):
             output.touch()
-            return Ended(-1, self.stop_request())
+            return Ended(-1, cut)
         mounts = [*self._caches(), *mounts]
         argv, allowed = self.workspace.command(argv, env=env, mounts=[*mounts, *redacted(self.workspace, mounts)])
-        self.workspace.note(running=True)
+        with self.workspace.editing() as state:
+            state.running = True
         with (
             (stdin or Path(os.devnull)).open("rb") as given,
             (stderr or Path(os.devnull)).open("wb") as errors,
@@ -101,7 +98,8 @@ class Supervisor:
             while lines.pump(0):
                 pass
             lines.finish()
-        self.workspace.note(running=False)
+        with self.workspace.editing() as state:
+            state.running = False
         return Ended(process.returncode, cut)
 
     def _follow(
@@ -110,13 +108,15 @@ class Supervisor:
         started = heard = polled = time.monotonic()
         error_bytes = 0
         while process.poll() is None:
-            if lines.pump(POLL) or error_bytes != (error_bytes := os.fstat(errors.fileno()).st_size):
+            has_output = lines.pump(POLL)
+            earlier_error_bytes, error_bytes = error_bytes, os.fstat(errors.fileno()).st_size
+            if has_output or error_bytes != earlier_error_bytes:
                 heard = time.monotonic()
             now = time.monotonic()
             if cut := check(now - heard):
                 return cut
             if now - started > self.config.timeout:
-                return Cut("timeout", f"it ran for the whole `timeout` of {times.spoken(self.config.timeout)}")
+                return Cut(RunStatus.TIMEOUT, f"it ran for the whole `timeout` of {times.spoken(self.config.timeout)}")
             if now - polled >= POLL:
                 polled = now
                 if cut := self.stop_request():
@@ -130,13 +130,18 @@ class Supervisor:
             processes.end(self.workspace.path, process.pid if alive else None, grace=grace)
 
     def _caches(self) -> list[sandbox.Mount]:
-        if self.config.sandbox.mode == "none" or self.workspace.facts.get("read_only"):
+        if self.config.sandbox.mode == "none" or self.workspace.state.read_only:
             return []
         root = paths.BUILD_CACHES.of(self.workspace.repo)
         mounts = [sandbox.Mount(Path.home() / name, root / name.replace("/", "-"), True) for name in CACHES]
-        for mount in mounts:
-            assert mount.source
-            mount.source.mkdir(parents=True, exist_ok=True)
+        try:
+            for mount in mounts:
+                assert mount.source
+                mount.source.mkdir(parents=True, exist_ok=True)
+            root.touch()  # The sweep goes by this time.
+        except OSError as error:
+            log.info(f"builds go without their caches: {error}")
+            return []
         return mounts
 
 

@@ -3,15 +3,16 @@
 import argparse
 from functools import partial
 
-from ghb_core.tool import cli, stage
+from ghb_core.model.record import Stage
+from ghb_core.tool import entry, stage
 
 
 def main() -> None:
-    cli.run(cli.parser(__doc__, "ghb-salvage --jq .salvage < ran.jsonl", writes=True), _salvage_all)
+    entry.run(entry.parser(__doc__, "ghb-salvage --jq .salvage < ran.jsonl", writes=True), _salvage_all)
 
 
 def _salvage_all(args: argparse.Namespace) -> int:
     stage.load_meanwhile("ghb_salvage.salvage", "portalocker")
     from .salvage import salvage
 
-    return stage.each_record("salvage", partial(salvage, dry_run=args.dry_run), after_errors=True)
+    return stage.each_record(Stage.SALVAGE, partial(salvage, dry_run=args.dry_run), after_errors=True)

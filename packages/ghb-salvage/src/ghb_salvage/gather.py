@@ -59,8 +59,8 @@ class Gathered(NamedTuple):
 
 
 def onto_branch(workspace: Workspace, message: str, base: str) -> Gathered:
-    left, facts = leftovers.commit(workspace, message), workspace.facts
-    done = workspace.shell(_GATHER, facts["local"], base, facts["start"], *facts.get("aside", []))
+    left, state = leftovers.commit(workspace, message), workspace.state
+    done = workspace.shell(_GATHER, state.local, base, state.start, *state.aside)
     found = dict(line.partition(" ")[::2] for line in done.checked("gather the agent's work").splitlines())
     if "submodule-commits" in found:
         raise NeedsPersonError(

@@ -6,12 +6,12 @@ import tempfile
 from ghb_core.base import clock
 from ghb_core.base.errors import GhbError, UnavailableError
 from ghb_core.host.claim import Claim
-from ghb_core.host.lease import PushRefusedError, is_refusal, push_problem
+from ghb_core.host.lease_ref import PushRefusedError, is_refusal, push_problem
 from ghb_core.host.store import TRIES, Store
 from ghb_core.host.workspace import Workspace
 
 from . import scan
-from .news import News
+from .untold import RoundNotes
 
 MERGES = 3
 _BUNDLE = """
@@ -22,11 +22,11 @@ git update-ref -d refs/ghb/outgoing
 
 
 class Publisher:
-    def __init__(self, workspace: Workspace, claim: Claim, news: News) -> None:
-        self.news = news
-        self.workspace, self.claim, self.store, self.facts = workspace, claim, workspace.store, workspace.facts
-        self.base: str = self.store.refs().get(self.facts["base"]) or self.facts["start"]
-        self.remote: str | None = self.facts["pushed"]
+    def __init__(self, workspace: Workspace, claim: Claim, notes: RoundNotes) -> None:
+        self.workspace, self.claim, self.notes = workspace, claim, notes
+        self.store, self.state = workspace.store, workspace.state
+        self.base = self.store.refs().get(self.state.base) or self.state.start
+        self.remote = self.state.pushed
         self.pushed = False
 
     def publish(self, tip: str) -> str | None:
@@ -39,16 +39,14 @@ class Publisher:
             elif self.store.contains(self.remote or self.base, tip):
                 return self.remote
             elif self.remote and not self.store.contains(tip, self.remote):
-                joined = self._join(
-                    tip, 'try_merge "$1" "Merge the remote branch $2"', self.remote, self.facts["local"]
-                )
+                joined = self._join(tip, 'try_merge "$1" "Merge the remote branch $2"', self.remote, self.state.local)
             else:
                 joined = tip
             if not joined:
                 return self.remote
             tip, known = joined, self.remote
             if self._push_unless_moved(tip):
-                self.workspace.note(pushed=tip)
+                self._note_pushed(tip)
                 return tip
         raise GhbError("the branch kept changing on GitHub; stop pushing to it until this run has ended")
 
@@ -65,12 +63,17 @@ class Publisher:
         return done.out.strip()
 
     def set_aside(self, commit: str, why: str) -> None:
-        name = f"ghb/conflict-{self.facts['number']}-{commit[:8]}"
+        name = f"ghb/conflict-{self.state.number}-{commit[:8]}"
         self._import(commit)
         self._push(commit, name, self.store.refs().get(f"refs/heads/{name}"))
         told = f"This run's work is on the side branch `{name}`: {why}. Merge it by hand, or ask for that."
-        self.news.add("concerns", [told])
-        self.workspace.note(aside=[*self.workspace.facts.get("aside", []), commit])
+        self.notes.add_concern(told)
+        with self.workspace.editing() as state:
+            state.aside = [*state.aside, commit]
+
+    def _note_pushed(self, commit: str | None) -> None:
+        with self.workspace.editing() as state:
+            state.pushed = commit
 
     def _import(self, commit: str) -> None:
         if not re.fullmatch("[0-9a-f]{40}", commit):
@@ -87,37 +90,35 @@ class Publisher:
 
     def _push_unless_moved(self, tip: str) -> bool:
         try:
-            self._push(tip, self.facts["branch"], self.remote)
+            self._push(tip, self.state.branch, self.remote)
         except PushRefusedError:
-            upstream = self.facts["upstream"]
-            self.store.fetch(*([upstream] if self.facts["fork"] else []))
+            upstream = self.state.upstream
+            self.store.fetch(*([upstream] if self.state.fork else []))
             before, self.remote = self.remote, self.store.refs().get(upstream)
             if self.remote == before:
                 raise
-            self.workspace.note(pushed=self.remote)
+            self._note_pushed(self.remote)
             return False
         return True
 
     def _push(self, commit: str, branch: str, expected: str | None) -> None:
         published = [*filter(None, [self.remote]), "--branches"]
         scan.require_publishable(self.workspace, commit, published, self.base)
-        self.news.add("pushed_onto", [self.remote or self.base])
+        self.notes.add_push(onto=self.remote or self.base)
         # Never a real force, as `commit` contains `expected`. It keeps us from undoing a person's rewind of the branch.
         work = [f"--force-with-lease=refs/heads/{branch}:{expected or ''}", f"{commit}:refs/heads/{branch}"]
-        if self.facts["fork"]:
-            self._push_to_fork(work)
+        if self.state.fork:
+            self._push_to_fork(Store(self.state.fork), work)
         else:
             self.claim.advance(*work)
         self.pushed = True
 
-    def _push_to_fork(self, work: list[str]) -> None:
+    def _push_to_fork(self, fork: Store, work: list[str]) -> None:
         """One push cannot span two repositories, so here the lease is renewed just before."""
         self.claim.advance()
         for tries in range(TRIES):
             self.claim.confirm()
-            done = self.store.run_with_remote(
-                "push", "--porcelain", "origin", *work, timeout=600, to=Store(self.facts["fork"])
-            )
+            done = self.store.run_with_remote("push", "--porcelain", "origin", *work, timeout=600, to=fork)
             if done.ok:
                 return
             if is_refusal(done):

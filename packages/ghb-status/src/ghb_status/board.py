@@ -4,20 +4,30 @@ from ghb_core import Json
 from ghb_core.agents import pauses
 from ghb_core.base import clock
 from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.base.times import DAY
 from ghb_core.config.schema import Config
-from ghb_core.github.client import RefusedError, client
-from ghb_core.host import lease
+from ghb_core.github import items
+from ghb_core.github.client import RefusedError
+from ghb_core.host import leases
+from ghb_core.host.claim import live_claims
+from ghb_core.host.history import Event
 from ghb_core.model import labels
+from ghb_core.model.item import IssueKey
+from ghb_core.model.pause import Pause, PauseKind
+from ghb_core.model.record import Record
+from ghb_core.model.refusal import Skip
+from ghb_core.model.terms import LeaseState, Terms
 
 from . import local, remote, ticks
 from .local import key
 
 ORDER = ("running", "queued", "waiting", "skipped", "done", "paused", "kept", "tick", "unknown")
-REMEMBERED = 7 * 86400  # Seconds for which, without GitHub, a parked item is taken to be still waiting.
+ITEM_STATES = ORDER[:5]
+REMEMBERED = 7 * DAY  # How long, without GitHub, a parked item is taken to be still waiting.
 
 
 def repositories(config: Config) -> list[str]:
-    """Outside a clone and with no config, those that this host has worked in."""
+    """The configured repositories. Outside a clone and with no config, those that this host has worked in."""
     try:
         return config.repo_names()
     except UsageError:
@@ -26,46 +36,52 @@ def repositories(config: Config) -> list[str]:
 
 def everything(config: Config, only: list[str]) -> list[Json]:
     discovery = remote.Discovery(only or repositories(config))
-    live = local.live_claims()
-    items = {key(record): record for record in map(local.running, live)}
-    endings = {key(event): event for event in local.events() if event["event"] in ("parked", "pr-ready", "answered")}
-    rest = [*local.kept(config, live), ticks.last()]
-    paused = pauses.active(config)
-    rest += [_paused(name, pause) for name, pause in paused.items()]
+    live, paused = live_claims(), pauses.active(config)
+    rows = {key(row): row for row in map(local.running, live)}
+    endings = local.last_endings()
+    about_host = [*local.kept(config, live), ticks.last(), *map(_paused, paused.values())]
+
     listed, problems = discovery.result()
-    elsewhere = {item["repo"] for item in listed if _is_held(item) and key(item) not in items}
-    holders, more_problems = remote.holders(config, elsewhere)
-    for item in listed:
-        if key(item) in items:
-            items[key(item)]["stage"] = _stage(item)
-        else:
-            items[key(item)] = _placed(item, holders.get(key(item)), endings.get(key(item), {}), paused)
+    held_elsewhere = {record.repo for record in listed if _is_held(record) and _key(record) not in rows}
+    holders, more_problems = remote.holders(config, held_elsewhere)
     unserved = ticks.Unserved()
-    for item in listed:
-        if items[key(item)]["state"] == "queued" and "opt_in" in item:
-            items[key(item)]["reason"] = unserved.reason(item) or items[key(item)]["reason"]
+    for record in listed:
+        name = _key(record)
+        if name in rows:
+            rows[name]["stage"] = _stage(record)
+            continue
+        rows[name] = _named(record.to_json()) | _placed(record, holders.get(name), endings.get(name, {}), paused)
+        if rows[name]["state"] == "queued":
+            rows[name]["reason"] = unserved.reason(record) or rows[name]["reason"]
     if problems:
-        answered = {item["repo"].lower() for item in listed}
-        for name, event in endings.items():
-            if event["event"] == "parked" and name[0] not in answered and clock.age(event["at"]) < REMEMBERED:
-                items.setdefault(name, _named(event) | _waiting(event))
-    found = [*items.values(), *rest, *({"state": "unknown", "reason": each} for each in problems + more_problems)]
+        rows = _remembered_waiting(endings, {record.repo.lower() for record in listed}) | rows
+
+    unknown = [{"state": "unknown", "reason": problem} for problem in problems + more_problems]
     wanted = {repo.lower() for repo in only}
-    found = [each for each in found if not wanted or "repo" not in each or each["repo"].lower() in wanted]
-    return sorted(found, key=lambda record: ORDER.index(record["state"]))
+    found = [*rows.values(), *about_host, *unknown]
+    found = [row for row in found if not wanted or "repo" not in row or row["repo"].lower() in wanted]
+    return sorted(found, key=lambda row: ORDER.index(row["state"]))
 
 
 def one(config: Config, repo: str, number: int) -> list[Json]:
-    found = [each for each in everything(config, [repo]) if each.get("number", number) == number]
-    if any(each["state"] in (*ORDER[:5], "unknown") for each in found):
+    found = [row for row in everything(config, [repo]) if row.get("number", number) == number]
+    if any(row["state"] in (*ITEM_STATES, "unknown") for row in found):
         return found
     return [_unlisted(config, repo, number), *found]
 
 
-def _unlisted(config: Config, repo: str, number: int) -> Json:
+def _remembered_waiting(endings: dict[IssueKey, Json], answered: set[str]) -> dict[IssueKey, Json]:
+    """What this host parked lately, in the repositories that GitHub did not answer for."""
+    return {
+        name: _named(event) | _waiting(event)
+        for name, event in endings.items()
+        if event["event"] == Event.PARKED and name[0] not in answered and clock.age(event["at"]) < REMEMBERED
+    }
 
+
+def _unlisted(config: Config, repo: str, number: int) -> Json:
     try:
-        issue = client().get(f"/repos/{repo}/issues/{number}")
+        issue = items.listed(repo, number)
     except RefusedError as error:
         if error.status not in (404, 410):
             raise
@@ -80,56 +96,63 @@ def _unlisted(config: Config, repo: str, number: int) -> Json:
     return {"state": "skipped", **item, "reason": reason}
 
 
-def _paused(name: str, pause: Json) -> Json:
-    """Waiting mends a limit, but not these."""
-    cure = {"auth": "log in again", "failing": "mend that"}.get(pause["kind"])
-    remedy = f"; {cure}, then run `ghb-limit --clear {name}`" if cure else ""
-    return {"state": "paused", "provider": name, **pause, "reason": f"{pause['reason']}{remedy}"}
+def _paused(pause: Pause) -> Json:
+    reason = pause.reason
+    if pause.kind.needs_person:
+        cure = "log in again" if pause.kind == PauseKind.AUTH else "mend that"
+        reason += f"; {cure}, then run `ghb-limit --clear {pause.provider}`"
+    return {"state": "paused", **pause._asdict(), "reason": reason}
 
 
-def _is_held(item: Json) -> bool:
-    return bool(item.get("lease", {}).get("state") == lease.HELD and "skipped" in item)
+def _key(record: Record) -> IssueKey:
+    return record.repo.lower(), record.number
 
 
-def _named(item: Json) -> Json:
-    return {"state": None} | {name: item.get(name) for name in ("repo", "number", "title", "url", "provider")}
+def _is_held(record: Record) -> bool:
+    return record.lease_state == LeaseState.HELD and record.skip_code == Skip.LEASED
 
 
-def _present(item: Json) -> list[str]:
-    return [name.lower() for name in item.get("labels", [])]
+def _named(source: Json) -> Json:
+    return {"state": None} | {name: source.get(name) for name in ("repo", "number", "title", "url", "provider")}
 
 
-def _stage(item: Json) -> str | None:
-    return next((name.removeprefix("ai-") for name in labels.STAGES if name in _present(item)), None)
+def _stage(record: Record) -> str | None:
+    return next((name.removeprefix("ai-") for name in labels.STAGES if name in record.label_names), None)
 
 
 def _waiting(ending: Json) -> Json:
-    if ending.get("event") != "parked":
+    if ending.get("event") != Event.PARKED:
         return {"state": "waiting", "since": None, "reason": "it was not parked by this host; see its last comment"}
     return {"state": "waiting", "since": ending["at"], "reason": ending.get("reason"), "comment": ending.get("comment")}
 
 
-def _placed(item: Json, holder: lease.Terms | None, ending: Json, paused: dict[str, Json]) -> Json:
-    """One of ghb-discover's records, for an item that no process on this host holds."""
-    record, left = _named(item), item.get("lease", {}).get("state")
-    is_ours = bool(holder and holder.host == lease.host_id())
-    if holder and _is_held(item) and not (is_ours and holder.supervised):
-        run = {"provider": holder.provider, "host": "this" if is_ours else holder.host[:8], "stage": _stage(item)}
-        return record | {"state": "running", **run, "since": holder.started}
-    if left == lease.LIMITED:
-        return record | {"state": "queued", "reason": "every provider is limited; it goes on by itself"}
-    if labels.NEED_ATTENTION in _present(item):
-        return record | _waiting(ending)
-    if labels.COMPLETE in _present(item):
-        return record | {"state": "done", "pr": ending.get("pr")}
-    for name, pause in paused.items():
-        if item.get("skipped") == pauses.describe(name, pause) or (
-            item.get("opt_in") == name and "skipped" not in item
-        ):
-            return record | {"state": "queued", "provider": name, "reason": f"it waits for the end of {name}'s pause"}
-    if paused and item.get("skipped", "").startswith("no provider is"):
-        return record | {"state": "queued", "reason": "it waits for the end of a pause"}
-    if "skipped" in item:
-        return record | {"state": "skipped", "reason": item["skipped"]}
-    after = {lease.HELD: "its run died; the next tick takes it over", lease.FREE: "its last run did not finish"}
-    return record | {"state": "queued", "reason": after.get(left)}
+def _placed(record: Record, holder: Terms | None, ending: Json, paused: dict[str, Pause]) -> Json:
+    """The state of an item that ghb-discover listed, and that no process on this host holds."""
+    if holder and _is_held(record):
+        is_ours = holder.host == leases.host_id()
+        # A supervised lease of this host that no process holds is a dead run.
+        if not (is_ours and holder.supervised):
+            run = {"provider": holder.provider, "host": "this" if is_ours else holder.host[:8], "stage": _stage(record)}
+            return {"state": "running", **run, "since": holder.started}
+    if record.lease_state == LeaseState.LIMITED:
+        return {"state": "queued", "reason": "every provider is limited; it goes on by itself"}
+    if labels.NEED_ATTENTION in record.label_names:
+        return _waiting(ending)
+    if labels.COMPLETE in record.label_names:
+        return {"state": "done", "pr": ending.get("pr")}
+    return _queued_or_skipped(record, paused)
+
+
+def _queued_or_skipped(record: Record, paused: dict[str, Pause]) -> Json:
+    waits_for = record.opt_in if not record.is_skipped else None
+    if record.skip_code == Skip.PAUSED:
+        waits_for = next((name for name in paused if name in record.label_names), None)
+    if waits_for in paused:
+        return {"state": "queued", "provider": waits_for, "reason": f"it waits for the end of {waits_for}'s pause"}
+    if paused and record.skip_code == Skip.NO_PROVIDER:
+        return {"state": "queued", "reason": "it waits for the end of a pause"}
+    if record.is_skipped:
+        return {"state": "skipped", "reason": record.skipped}
+    if record.lease_state == LeaseState.HELD:
+        return {"state": "queued", "reason": "its run died; the next tick takes it over"}
+    return {"state": "queued", "reason": "its last run did not finish" if record.lease else None}

@@ -9,7 +9,7 @@ from ghb_core.base import hosts, log
 from ghb_core.base.errors import UsageError
 from ghb_core.config import parser as parse
 from ghb_core.config.loading import load_config
-from ghb_core.tool import cli, records
+from ghb_core.tool import entry, records
 
 from . import board, ticks
 
@@ -20,7 +20,7 @@ EXAMPLE = """ghb-status
 
 
 def main() -> None:
-    parser = cli.parser(__doc__, EXAMPLE, scans=True)
+    parser = entry.parser(__doc__, EXAMPLE, scans=True)
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("item", nargs="?", metavar="OWNER/NAME#N", help="only this item, even if it has no label")
     mode.add_argument("--since", metavar="AGE", help="report what this host did in that time, such as 12h")
@@ -30,7 +30,7 @@ def main() -> None:
     )
     parser.add_argument("--markdown", action="store_true", help="print Markdown, in a pipe too")
     parser.add_argument("--follow", action="store_true", help="with --log: follow a live run, in a pipe too")
-    cli.run(parser, status)
+    entry.run(parser, status)
 
 
 def status(args: argparse.Namespace) -> int:
@@ -69,9 +69,9 @@ def _show(args: argparse.Namespace, found: list[Json]) -> None:
     (render.as_markdown if args.markdown else render.on_terminal)(page)
 
 
-def _check(patience: float, *, as_record: bool) -> int:
+def _check(longest_silence: float, *, as_record: bool) -> int:
     """Silent when all is well, so that cron mails only trouble."""
-    tick = ticks.last(patience)
+    tick = ticks.last(longest_silence)
     if as_record:
         records.emit(tick)
     if tick["problem"]:

@@ -1,4 +1,4 @@
-"""What this host's own files tell. Slots and `.busy` locks are never probed: a starting tick would skip its item."""
+"""What this host's own files tell."""
 
 import json
 from collections.abc import Iterator
@@ -6,54 +6,50 @@ from contextlib import suppress
 from pathlib import Path
 
 from ghb_core import Json
-from ghb_core.base import files, hosts, paths
+from ghb_core.base import hosts, paths, stored
 from ghb_core.config.schema import Config
-from ghb_core.host import history
 from ghb_core.host.claim import Claim
+from ghb_core.host.history import Event
 from ghb_core.host.workspace import Workspace
+from ghb_core.model.item import IssueKey, Item
 
-Key = tuple[str, int]
 
-
-def key(record: Json) -> Key:
-    return str(record.get("repo")).lower(), record.get("number") or 0
+def key(row: Json) -> IssueKey:
+    return str(row.get("repo")).lower(), row.get("number") or 0
 
 
 def events() -> list[Json]:
     """The history, oldest first, without the lines that a crash cut short."""
     found = []
-    for path in (Path(f"{history.path()}.1"), history.path()):
+    for path in (Path(f"{paths.HISTORY.path}.1"), paths.HISTORY.path):
         with suppress(FileNotFoundError):
             for line in path.read_bytes().splitlines():
                 with suppress(ValueError):
                     found.append(json.loads(line))
-    return [event for event in found if isinstance(event, dict) and {"event", "at"} <= event.keys()]
+    return list(filter(_is_event, found))
 
 
-def _claims_dir() -> Path:
-    return paths.CLAIMS.path / hosts.web_host()
+def _is_event(line: object) -> bool:
+    return isinstance(line, dict) and isinstance(line.get("event"), str) and isinstance(line.get("at"), str)
+
+
+def last_endings() -> dict[IssueKey, Json]:
+    """The event with which each item's last round ended."""
+    return {key(event): event for event in events() if event["event"] in (Event.PARKED, Event.PR_READY, Event.ANSWERED)}
 
 
 def worked_in() -> list[str]:
-    return sorted("/".join(path.parts[-2:]) for path in _claims_dir().glob("*/*/"))
-
-
-def claims(pattern: str) -> list[Claim]:
-    return [Claim("/".join(path.parts[-3:-1]), path.stem) for path in sorted(_claims_dir().glob(pattern))]
-
-
-def live_claims() -> list[Claim]:
-    """Only a claim in progress has a thread file, which spares probing the lock of every past run."""
-    return [claim for claim in claims("*/*/*.thread") if files.is_locked(claim.holder_lock)]
+    return sorted("/".join(path.parts[-2:]) for path in (paths.CLAIMS.path / hosts.web_host()).glob("*/*/"))
 
 
 def running(claim: Claim) -> Json:
-    item, terms = files.read_json(claim.thread_path), claim.terms
+    item, terms = stored.read(Item, claim.item_path), claim.terms
     return {
         "state": "running",
-        "repo": item.get("repo", claim.repo),
+        "repo": item.repo or claim.repo,
         "number": terms.item,
-        **{name: item.get(name) for name in ("title", "url")},
+        "title": item.title,
+        "url": item.url,
         "provider": terms.provider,
         "host": "this",
         "stage": None,
@@ -66,15 +62,15 @@ def kept(config: Config, live: list[Claim]) -> Iterator[Json]:
     in_use = {(claim.repo, claim.key) for claim in live}
     for workspace in Workspace.every(config):
         if (workspace.repo, workspace.key) not in in_use and (reason := _why_kept(workspace)):
-            item = {"repo": workspace.repo, "number": workspace.facts.get("number")}
+            item = {"repo": workspace.repo, "number": workspace.state.number}
             yield {"state": "kept", **item, "path": str(workspace.path), "reason": reason}
 
 
 def _why_kept(workspace: Workspace) -> str | None:
-    facts = workspace.facts
-    if facts.get("refused"):
-        return str(facts["refused"])
-    if facts.get("unsaved"):
+    state = workspace.state
+    if state.refused:
+        return state.refused
+    if state.unsaved:
         return "its run's work was not pushed; the item's next run pushes it"
     if workspace.result_path.exists():
         return "its run finished but was not reported; the next tick reports it"

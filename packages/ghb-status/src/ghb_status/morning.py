@@ -5,18 +5,19 @@ from datetime import timedelta
 
 from ghb_core import Json
 from ghb_core.base import clock, times
+from ghb_core.host.history import Event
 
 from . import local
 
 SECTIONS = {
-    "pr-ready": "pull-requests",
-    "answered": "answers",
-    "parked": "questions",
-    "gave-up": "failures",
-    "kept": "failures",
-    "login-dead": "limits",
-    "provider-paused": "limits",
-    "all-limited": "limits",
+    Event.PR_READY: "pull-requests",
+    Event.ANSWERED: "answers",
+    Event.PARKED: "questions",
+    Event.GAVE_UP: "failures",
+    Event.KEPT: "failures",
+    Event.LOGIN_DEAD: "limits",
+    Event.PROVIDER_PAUSED: "limits",
+    Event.ALL_LIMITED: "limits",
 }
 
 
@@ -31,16 +32,16 @@ def report(seconds: float, only: list[str]) -> list[Json]:
     last_runs = {}
     for event in events:
         section = SECTIONS.get(event["event"])
-        if event["event"] == "run":
+        if event["event"] == Event.RUN:
             last_runs[local.key(event)] = event
             section = "failures" if event.get("failed") else None
             if section:  # It gives the same cause as the note that its work was kept.
-                found = [each for each in found if (each["event"], local.key(each)) != ("kept", local.key(event))]
-        elif event["event"] == "parked" and last_runs.get(local.key(event), {}).get("failed"):
+                found = [each for each in found if (each["event"], local.key(each)) != (Event.KEPT, local.key(event))]
+        elif event["event"] == Event.PARKED and last_runs.get(local.key(event), {}).get("failed"):
             section = None  # Its run is among the failures.
         if section:
             found.append({"section": section, **event})
-    runs = [event for event in events if event["event"] == "run" and event.get("status")]
+    runs = [event for event in events if event["event"] == Event.RUN and event.get("status")]
     return [*found, *_usage(runs, "provider"), *_usage(runs, "repo")]
 
 

@@ -5,15 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ghb_core import Json
 from ghb_core.base.errors import GhbError
 from ghb_core.config.schema import Config
 from ghb_core.github.client import client, overlapped
-from ghb_core.host import lease
+from ghb_core.host import leases
+from ghb_core.model.item import IssueKey
+from ghb_core.model.record import Record
+from ghb_core.model.terms import Terms
 
-from .local import Key
-
-PATIENCE = 15  # Seconds. A tick waits longer for GitHub than a person will.
+LONGEST_WAIT = 15  # Seconds. A tick waits longer for GitHub than a person will.
 
 
 class Discovery:
@@ -26,28 +26,33 @@ class Discovery:
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
 
-    def result(self) -> tuple[list[Json], list[str]]:
+    def result(self) -> tuple[list[Record], list[str]]:
         """The items that it found, and its problems."""
         late = []
         try:
-            out, err = self._process.communicate(timeout=PATIENCE)
+            out, err = self._process.communicate(timeout=LONGEST_WAIT)
         except subprocess.TimeoutExpired:
             self._process.kill()
             out, err = self._process.communicate()
-            late = [f"GitHub did not answer in {PATIENCE} seconds; check the network, or wait"]
+            late = [f"GitHub did not answer in {LONGEST_WAIT} seconds; check the network, or wait"]
+        found = [Record.parse(json.loads(line)) for line in out.split(b"\n")[:-1]]
+        if not self._process.returncode:
+            return found, []
         said = [line.removeprefix("ghb-discover: ") for line in err.decode(errors="replace").splitlines()]
-        problems = said + late or ["ghb-discover was killed; try again"] if self._process.returncode else []
-        return [json.loads(line) for line in out.split(b"\n")[:-1]], problems
+        return found, [*said, *late] or ["ghb-discover was killed; try again"]
 
 
-def holders(config: Config, repos: set[str]) -> tuple[dict[Key, lease.Terms], list[str]]:
+def holders(config: Config, repos: set[str]) -> tuple[dict[IssueKey, Terms], list[str]]:
     """The terms of these repositories' leases, by item, and any problem."""
     if not repos:
         return {}, []
-
     try:
         client().connect()
-        listed = overlapped(lambda repo: (repo, lease.listed(config.for_repo(repo), repo)), repos)
+        lists = overlapped(lambda repo: leases.listed(config.for_repo(repo), repo), repos)
     except GhbError as error:
         return {}, [str(error)]
-    return {(repo.lower(), each.terms.item or n): each.terms for repo, found in listed for n, each in found.items()}, []
+    found = {}
+    for repo, listed in zip(repos, lists, strict=True):
+        for number, lease in listed.items():
+            found[repo.lower(), lease.terms.item or number] = lease.terms
+    return found, []

@@ -1,38 +1,53 @@
 """Whether ticks still run, and succeed."""
 
 from ghb_core import Json
-from ghb_core.base import clock, times
-from ghb_core.host import health
+from ghb_core.base import clock, paths, times
+from ghb_core.host import crashes, health
+from ghb_core.host.health import Health
+from ghb_core.model.record import Record
 
 FAILURES_IN_A_ROW = 3
 SERVED_LATELY = 3600  # Seconds before the last tick.
 
 
-def last(patience: float = health.PATIENCE) -> Json:
-    ends = {tool: health.read(tool) for tool in ("discover", "claim")}
-    # ghb-claim also ends for records piped in, which says nothing of the schedule.
-    at = ends["discover"].get("at")
-    worst = max(ends.values(), key=lambda end: int(end.get("failures", 0)))
-    failures, cause = worst.get("failures", 0), worst.get("problem")
-    problem = None
+def last(longest_silence: float = health.LONGEST_SILENCE) -> Json:
+    # Only discovery shows that the schedule works. The other two also run for records that are piped in.
+    discovery = health.read(paths.LAST_DISCOVER)
+    tools = [discovery, health.read(paths.LAST_ROUTE), health.read(paths.LAST_CLAIM)]
+    worst = max(tools, key=lambda tool: tool.failures)
+    problem = _problem(discovery.at, worst, longest_silence)
+    return {
+        "state": "tick",
+        "at": discovery.at,
+        "failures": worst.failures,
+        "reason": worst.problem,
+        "problem": problem,
+    }
+
+
+def _problem(at: str | None, worst: Health, longest_silence: float) -> str | None:
+    if at and clock.age(at) > longest_silence:
+        return f"ticks have stopped: the last was {times.spoken(clock.age(at))} ago; run `ghb-doctor` to see why"
+    if crashed := crashes.unmended():
+        return crashed[0]
     if not at:
-        problem = "no tick has run on this host; run `handle-issues`, or schedule it with `ghb-doctor --crontab`"
-    elif clock.age(at) > patience:
-        problem = f"ticks have stopped: the last was {times.spoken(clock.age(at))} ago; run `ghb-doctor` to see why"
-    elif failures >= FAILURES_IN_A_ROW:
-        problem = f"the last {failures} ticks failed: {cause or 'see ghb.log, or run `ghb-doctor`'}"
-    return {"state": "tick", "at": at, "failures": failures, "reason": cause, "problem": problem}
+        return "no tick has run on this host; run `handle-issues`, or schedule it with `ghb-doctor --crontab`"
+    if worst.failures >= FAILURES_IN_A_ROW:
+        return f"the last {worst.failures} ticks failed: {worst.problem or 'see ghb.log, or run `ghb-doctor`'}"
+    return None
 
 
 class Unserved:
-    """Ticks may have other repositories, and another PATH, than the shell that asks."""
+    """Finds the queued items that no tick looks for. Ticks may have other repositories and PATH than this shell."""
 
     def __init__(self) -> None:
-        self.last = health.read("discover")
+        self.discovery = health.read(paths.LAST_DISCOVER)
 
-    def reason(self, item: Json) -> str | None:
-        at = self.last.get("served", {}).get(f"{item['repo'].lower()} {item['opt_in']}")
-        if not self.last or (at and clock.age(at) - clock.age(self.last["at"]) < SERVED_LATELY):
+    def reason(self, record: Record) -> str | None:
+        if not self.discovery.at or not record.opt_in:
             return None
-        when = f"for {times.spoken(clock.age(at))}" if at else "yet"
-        return f"no tick on this host has looked for {item['opt_in']} in {item['repo']} {when}; run `ghb-doctor`"
+        served_at = self.discovery.served.get(f"{record.repo.lower()} {record.opt_in}")
+        if served_at and clock.age(served_at) - clock.age(self.discovery.at) < SERVED_LATELY:
+            return None
+        when = f"for {times.spoken(clock.age(served_at))}" if served_at else "yet"
+        return f"no tick on this host has looked for {record.opt_in} in {record.repo} {when}; run `ghb-doctor`"

@@ -12,7 +12,7 @@ from ghb_core.base import files, paths
 from ghb_core.base.errors import GhbError
 from ghb_core.base.text import one_line, printable
 from ghb_core.config.schema import Config
-from ghb_core.host.claim import Claim
+from ghb_core.host.claim import Claim, claims_matching, live_claims
 from ghb_core.host.secrets import Secrets
 from ghb_core.tool import records
 
@@ -33,7 +33,7 @@ def show(config: Config, repo: str, number: int, *, follow: bool, as_records: bo
 
 
 def _activities(config: Config, repo: str, number: int, *, follow: bool) -> Iterator[Activity]:
-    claim = next((c for c in local.live_claims() if (c.repo, c.terms.item) == (repo.lower(), number)), None)
+    claim = next((c for c in live_claims() if (c.repo, c.terms.item) == (repo.lower(), number)), None)
     terms = claim and claim.terms
 
     def is_live() -> bool:
@@ -70,7 +70,7 @@ def _report(directory: Path) -> Json:
 
 def _last_provider(repo: str, number: int) -> str:
     """A run that died is not in the history, but its claim file stays."""
-    claims = [Claim(repo, number), *local.claims(f"{repo.lower()}/*.json")]
+    claims = [Claim(repo, number), *claims_matching(f"{repo.lower()}/*.json")]
     return next((claim.terms.provider for claim in claims if claim.terms.item == number), "unknown")
 
 

@@ -1,6 +1,5 @@
 """The agent CLIs, behind one interface."""
 
-from ghb_core import Json
 from ghb_core.agents.claude import Claude
 from ghb_core.agents.codex import Codex
 from ghb_core.agents.cursor import Cursor
@@ -8,7 +7,6 @@ from ghb_core.agents.custom import Custom
 from ghb_core.agents.interface import Provider
 from ghb_core.base.errors import UsageError
 from ghb_core.config.schema import BUILT_IN_PROVIDERS, Config
-from ghb_core.github.client import client
 
 _BUILT_IN = dict(zip(BUILT_IN_PROVIDERS, (Claude, Codex, Cursor), strict=True))
 
@@ -29,11 +27,3 @@ def installed(config: Config) -> list[str]:
     if not found:
         raise get(config, "claude").missing("no agent CLI")
     return found
-
-
-def labels_of(record: Json) -> list[str]:
-    """An item's labels, which name its providers. A record written by hand may lack them."""
-    if "labels" not in record:
-        issue = client().get(f"/repos/{record['repo']}/issues/{record['number']}")
-        record["labels"] = [label["name"] for label in issue["labels"]]
-    return [name.lower() for name in record["labels"]]

@@ -1,20 +1,21 @@
 """Failures that ghb expects. Each message names the cause and the remedy."""
 
+from enum import StrEnum
+
+
+class Retry(StrEnum):
+    """What a failure means for its item."""
+
+    COUNTED = "counted"  # It is tried again, and that uses an attempt.
+    FREE = "free"  # It is tried again at no cost.
+    NEVER = "never"  # It is parked at once.
+
 
 class GhbError(Exception):
     """Something failed. An item is tried again, up to `attempts`."""
 
     exit_code = 1
-    retry = "counted"
-
-    @staticmethod
-    def of(caught: "GhbError | OSError") -> "GhbError":
-        if isinstance(caught, GhbError):
-            return caught
-        return GhbError(f"{caught}; check that it exists, its permissions and the free disk space")
-
-    def in_record(self, stage: str) -> dict[str, str]:
-        return {"stage": stage, "message": str(self), "retry": self.retry}
+    retry = Retry.COUNTED
 
 
 class UsageError(GhbError):
@@ -26,16 +27,16 @@ class UsageError(GhbError):
 class UnavailableError(GhbError):
     """GitHub cannot answer now. That is not the item's fault, so it costs no attempt."""
 
-    retry = "free"
+    retry = Retry.FREE
 
 
 class NeedsPersonError(GhbError):
     """Trying again cannot help, so the item is parked at once."""
 
-    retry = "never"
+    retry = Retry.NEVER
 
 
 class LeaseLostError(GhbError):
     """This run no longer holds the item, and must publish nothing."""
 
-    retry = "free"
+    retry = Retry.FREE

@@ -5,7 +5,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from ghb_core import Json
 from ghb_core.base import clock, files, paths, times
 from ghb_core.base.text import printable
 
@@ -22,11 +21,14 @@ def progress(line: str) -> None:
         sys.stderr.write(printable(line) + "\n")
 
 
-def skipped(record: Json, reason: str) -> None:
-    """A discovered item is often left for later. Someone who named an item wants to know why nothing happened."""
-    _write(
-        f"{record['repo']}#{record['number']}: skipped: {reason}", shown=sys.stderr.isatty() or "opt_in" not in record
-    )
+def notice(message: str) -> None:
+    """News that is no problem, but that stderr gets even without a terminal."""
+    _write(message, shown=True)
+
+
+def detail(message: str) -> None:
+    """For the log file only."""
+    _write(message, shown=False)
 
 
 def warn(message: str) -> None:
@@ -35,8 +37,12 @@ def warn(message: str) -> None:
     _write(message, shown=True)
 
 
+def tool_name() -> str:
+    return Path(sys.argv[0]).name
+
+
 def _write(message: str, *, shown: bool) -> None:
-    line = f"{Path(sys.argv[0]).name}: {printable(message)}"
+    line = f"{tool_name()}: {printable(message)}"
     with suppress(OSError):  # A closed terminal or a full disk must not stop work from being saved.
         if shown:
             sys.stderr.write(line + "\n")

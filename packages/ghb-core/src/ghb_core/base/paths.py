@@ -91,7 +91,7 @@ CLAIMS = Place(state_dir, "claims", 7 * DAY, f"{_REPO}/*")
 RUNS = Place(state_dir, "runs", 30 * DAY, f"{_REPO}/*/*")
 TRASH = Place(state_dir, "trash", HOUR)
 CRASHES = Place(state_dir, "crashes", DAY)
-THROTTLES = Place(state_dir, "throttle", 30 * DAY, "*.json")
+THROTTLES = Place(state_dir, "throttle", 30 * DAY)
 LEASE_SIGHTINGS = Place(state_dir, "leases", 30 * DAY, f"{_REPO}/*")
 
 # All of these can be made again.

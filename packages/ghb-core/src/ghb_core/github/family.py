@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ghb_core import Json
 from ghb_core.base import files, ids, paths
+from ghb_core.base.typed import shaped
 from ghb_core.github import pulls
 from ghb_core.github.client import RefusedError, overlapped
 from ghb_core.github.trust import Trust
@@ -56,7 +57,7 @@ def _key(issue: Json) -> Key:
 def _get_if_visible(trust: Trust, path: str, *, paged: bool = False) -> Any:
     """The reply is empty for what was deleted or is hidden from the token, so such an issue holds nothing up."""
     refusal_file = paths.REFUSED_READS.path / ids.digest(trust.github.account, path)
-    since_refusal = time.time() - files.read_json(refusal_file).get("at", 0)
+    since_refusal = time.time() - shaped(dict[str, float], files.read_cache(refusal_file)).get("at", 0)
     if 0 <= since_refusal < REFUSAL_LASTS:
         return []
     try:
@@ -64,7 +65,7 @@ def _get_if_visible(trust: Trust, path: str, *, paged: bool = False) -> Any:
     except RefusedError as error:
         if error.status not in (403, 404, 410):
             raise
-        files.write_json(refusal_file, {"at": time.time()})
+        files.write_cache(refusal_file, {"at": time.time()})
         return []
 
 

@@ -1,56 +1,86 @@
-"""The text of a thread, each piece with its role for an agent: instruction, context or untrusted."""
+"""Walk the discussion on an issue or pull request, and give each post its role for an agent."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ghb_core import Json
 from ghb_core.github.trust import Trust, login
 from ghb_core.model import markdown, markers
+from ghb_core.model.item import Mark, Post, PostKind, Role
 
 
-def _nodes(item: Json) -> Iterator[tuple[Json, Json]]:
-    """Everything that was published on an item, each with its kind and place."""
-    yield from ((comment, {"kind": "comment"}) for comment in item["comments"])
+class Published(NamedTuple):
+    """A post's GraphQL node, and where it stands."""
+
+    node: Json
+    kind: PostKind
+    review_thread: Json | None = None
+    root: int | None = None  # The id of the review thread's first comment.
+
+    @property
+    def id(self) -> int:
+        return int(self.node.get("fullDatabaseId") or 0)
+
+    @property
+    def is_resolved(self) -> bool:
+        return bool(self.review_thread and self.review_thread["isResolved"])
+
+
+def published(item: Json) -> Iterator[Published]:
+    """Every comment, review and review comment. Those of a review that is not yet submitted are left out."""
+    for comment in item["comments"]:
+        yield Published(comment, PostKind.COMMENT)
     for review in item.get("reviews", []):
         if review["state"] != "PENDING":
-            yield review, {"kind": "review", "state": review["state"]}
-    for thread in item.get("reviewThreads", []):
-        comments = [comment for comment in thread["threadComments"] if comment["state"] != "PENDING"]
-        place = {"path": thread["path"], "line": thread["line"] or thread["originalLine"]}
+            yield Published(review, PostKind.REVIEW)
+    for review_thread in item.get("reviewThreads", []):
+        comments = [comment for comment in review_thread["threadComments"] if comment["state"] != "PENDING"]
         for comment in comments:
-            root = int(comments[0]["fullDatabaseId"])
-            yield comment, {"kind": "inline", "root": root, "resolved": thread["isResolved"], **place}
+            yield Published(comment, PostKind.INLINE, review_thread, int(comments[0]["fullDatabaseId"]))
 
 
-def read(item: Json, trust: Trust, *, everyone: bool) -> list[Json]:
-    """Without `everyone`, untrusted text and resolved threads are left out."""
-    found = [
-        shown(node, trust, place, or_untrusted=everyone)
-        for node, place in _nodes(item)
-        if everyone or not place.get("resolved")
-    ]
-    return [post for post in found if post and post["text"]]
+def read(item: Json, trust: Trust, *, everyone: bool) -> list[Post]:
+    """Without `everyone`, untrusted text and resolved review threads are left out."""
+    wanted = [each for each in published(item) if everyone or not each.is_resolved]
+    found = [post_of(each, trust, or_untrusted=everyone) for each in wanted]
+    return [post for post in found if post and post.text]
 
 
-def shown(node: Json, trust: Trust, place: Json, *, or_untrusted: bool = False) -> Json | None:
-    role = trust.role(node) or ("untrusted" if or_untrusted and not node.get("isMinimized") else None)
-    if not role:
+def post_of(source: Published, trust: Trust, *, or_untrusted: bool = False) -> Post | None:
+    node = source.node
+    role = trust.role(node)
+    if not role and (not or_untrusted or node.get("isMinimized")):
         return None
-    return {
-        **place,
-        "role": role,
-        "id": int(node.get("fullDatabaseId") or 0),
-        "url": node["url"],
-        "author": login(node["author"]),
-        "at": node["createdAt"],
-        "text": markdown.visible(node["body"] or ""),
-    }
+    post = Post(
+        kind=source.kind,
+        role=role or Role.UNTRUSTED,
+        id=source.id,
+        url=node["url"],
+        author=login(node["author"]),
+        at=node["createdAt"],
+        text=markdown.visible(node["body"] or ""),
+    )
+    if source.kind == PostKind.REVIEW:
+        post.state = node["state"]
+    if place := source.review_thread:
+        post.root, post.resolved = source.root, source.is_resolved
+        post.path, post.line = place["path"], place["line"] or place["originalLine"]
+    return post
 
 
-def marks(item: Json, trust: Trust) -> list[Json]:
-    """The hidden facts of everything that ghb posted. Hiding one of its comments must not make it forget."""
-    return [
-        facts
-        | {"id": int(node["fullDatabaseId"]), "url": node["url"], "kind": place["kind"], "root": place.get("root")}
-        for node, place in _nodes(item)
-        if (facts := markers.facts(node["body"] or "")) and trust.role(node | {"isMinimized": False}) == "context"
-    ]
+def is_ghbs(node: Json, trust: Trust) -> bool:
+    """Whether ghb wrote a post. Minimising one of its comments must not make it forget what it did."""
+    return markers.is_marked(node["body"] or "") and trust.role(node | {"isMinimized": False}) == Role.CONTEXT
+
+
+def marks(item: Json, trust: Trust) -> list[Mark]:
+    found = []
+    for each in published(item):
+        hidden = markers.hidden_line(each.node["body"] or "")
+        if hidden and is_ghbs(each.node, trust):
+            found.append(Mark.parse(hidden.to_json() | _place(each)))
+    return found
+
+
+def _place(post: Published) -> Json:
+    return {"id": post.id, "url": post.node["url"], "kind": post.kind, "root": post.root}

@@ -1,25 +1,41 @@
 """A repository's open pull requests for issues, by conditional requests."""
 
+from collections.abc import Mapping
+
 from ghb_core import Json
-from ghb_core.github.thread import branch_number
+from ghb_core.github.client import overlapped
 from ghb_core.github.trust import Trust
-from ghb_core.model import markers
+from ghb_core.model import branches, markers
+from ghb_core.model.brakes import PullBudget
+from ghb_core.model.terms import Lease
 
 
 def by_issue(trust: Trust, repo: str) -> dict[int, Json]:
     """The open pull requests that ghb made, each under its issue's number."""
-    listed = trust.github.pages(f"/repos/{repo}/pulls", state="open", sort="created", direction="asc")
-    return {
-        number: pull
-        for pull in listed
-        if (number := branch_number(pull["head"]["ref"]))
-        and (pull["head"]["repo"] or {}).get("id") == pull["base"]["repo"]["id"]
-        and markers.is_marked(pull["body"] or "")
-        and trust.accepts(pull["user"])
-    }
+    found = {}
+    for pull in trust.github.pages(f"/repos/{repo}/pulls", state="open", sort="created", direction="asc"):
+        number = branches.issue_number(pull["head"]["ref"])
+        is_from_here = (pull["head"]["repo"] or {}).get("id") == pull["base"]["repo"]["id"]
+        if number and is_from_here and markers.is_marked(pull["body"] or "") and trust.accepts(pull["user"]):
+            found[number] = pull
+    return found
 
 
 def reviews(trust: Trust, pull: Json) -> list[Json]:
-    """Those that people have submitted. Every inline comment belongs to one."""
+    """The reviews that people have submitted. Every inline comment belongs to one."""
     listed = trust.github.pages(f"/repos/{trust.repo}/pulls/{pull['number']}/reviews")
     return [review for review in listed if review["state"] != "PENDING" and not markers.is_marked(review["body"] or "")]
+
+
+def budget(trust: Trust, most: int, leases: Mapping[int, Lease]) -> PullBudget:
+    """How much of `max_open_prs` is used."""
+
+    def is_reviewed(pull: Json) -> bool:
+        return any(
+            trust.trusts(review["user"]) or review["author_association"] in ("OWNER", "MEMBER", "COLLABORATOR")
+            for review in reviews(trust, pull)
+        )
+
+    open_pulls = by_issue(trust, trust.repo)
+    unreviewed = overlapped(is_reviewed, open_pulls.values()).count(False)
+    return PullBudget(most, open_pulls.keys(), unreviewed, leases)

@@ -8,6 +8,7 @@ from ghb_core.base.errors import UsageError
 from ghb_core.config.schema import Config
 from ghb_core.github.client import GitHub, RefusedError, overlapped
 from ghb_core.model import markers
+from ghb_core.model.item import Role
 
 
 class Trust:
@@ -37,34 +38,35 @@ class Trust:
         return self._writers_count and not self.is_ghb(actor) and self.can_write(actor)
 
     def accepts(self, actor: Json | None) -> bool:
-        """Also ghb's own acts, under this token or the drain's."""
+        """Whether the actor is a trusted person, or is ghb itself under this token or the drain's."""
         return self.is_ghb(actor) or self._is_bot(actor) or self.trusts(actor)
 
     def _is_bot(self, actor: Json | None) -> bool:
         bot = self.config.notifications.bot
-        return (
-            actor is not None and actor["login"].lower() == bot and [user_id(actor)] == pinned_ids(self.github, [bot])
-        )
+        if actor is None or actor["login"].lower() != bot:
+            return False
+        return [user_id(actor)] == pinned_ids(self.github, [bot])
 
     def can_write(self, actor: Json) -> bool:
         if user_id(actor) not in self._writers:
             try:
                 grant = self.github.get(f"/repos/{self.repo}/collaborators/{actor['login']}/permission")
             except RefusedError as error:
-                if error.status != 404:  # Unknown is not "no": the caller must do nothing.
+                # Any other refusal leaves the answer unknown, and then nothing may run.
+                if error.status != 404:
                     raise
                 grant = {"permission": "none"}
             self._writers[user_id(actor)] = grant["permission"] in ("write", "admin")
         return self._writers[user_id(actor)]
 
-    def role(self, post: Json) -> str | None:
-        """What a GraphQL post is to an agent: "instruction", "context", or None to leave it out."""
-        hands = [post["author"], *([post["editor"]] if post["lastEditedAt"] else [])]
+    def role(self, post: Json) -> Role | None:
+        """What a GraphQL post is to an agent. None means that it is left out."""
         if post.get("isMinimized"):
             return None
+        writers = [post["author"], post["editor"]] if post["lastEditedAt"] else [post["author"]]
         if markers.is_marked(post["body"] or ""):
-            return "context" if all(map(self.accepts, hands)) else None
-        return "instruction" if all(map(self.trusts, hands)) else None
+            return Role.CONTEXT if all(map(self.accepts, writers)) else None
+        return Role.INSTRUCTION if all(map(self.trusts, writers)) else None
 
 
 def user_id(actor: Json) -> int:

@@ -1,58 +1,60 @@
-"""The claim file: what the holder of a lease and the stages of its run share on one host."""
+"""A claim: this host's hold on one item. Its file is what the holder of the lease and the run's stages share."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from ghb_core import Json
-from ghb_core.base import clock, files, ids, log, times
-from ghb_core.base.errors import GhbError, LeaseLostError, UsageError
+from ghb_core.base import clock, files, hosts, ids, paths, stored, times
+from ghb_core.base.errors import LeaseLostError, UsageError
 from ghb_core.config.schema import Config
 from ghb_core.github.client import before_write
-from ghb_core.host import lease
-from ghb_core.host.lease import LOST, Lease, LeaseRef, Terms, local_file
+from ghb_core.host import leases
+from ghb_core.host.lease_ref import LOST, LeaseRef, PushRefusedError
 from ghb_core.host.store import Store
+from ghb_core.model.item import Item
+from ghb_core.model.record import Record
+from ghb_core.model.state import ClaimState
+from ghb_core.model.terms import Lease, Terms
 
 SAFE_SHARE = 0.85  # Of a lease's length. The rest is for stopping the agent before anyone may take over.
+TOLD_TO_STOP = "ghb was told to stop"
 
 
 class Claim:
-    """Keys: repo, ref, commit, terms, deadline (uptime), stop (a reason), lost, next (the terms to leave behind)."""
-
     def __init__(self, repo: str, key: int | str) -> None:
         self.repo, self.key = repo, key
-        self.path = local_file(repo, key, "json")
-        self.thread_path = local_file(repo, key, "thread")
-        self.holder_lock = local_file(repo, key, "holder")  # Held by ghb-claim alone.
-        self.busy_lock = local_file(repo, key, "busy")  # Held by ghb-claim and by all of its command.
+        self.path = leases.local_file(repo, key, "json")
+        self.item_path = leases.local_file(repo, key, "thread")
+        self.holder_lock = leases.local_file(repo, key, "holder")  # Only the process that renews the lease has it.
+        self.busy_lock = leases.local_file(repo, key, "busy")  # That process and all of its command have it.
 
     @classmethod
-    def of(cls, record: Json) -> "Claim":
-        if "claim" not in record:
+    def of(cls, record: Record) -> "Claim":
+        if not record.claim:
             raise UsageError("the record has no `claim`; pipe it through ghb-claim first")
-        claim = cls(record["repo"], Path(record["claim"]["file"]).stem)
-        if claim.terms.id != record["claim"]["id"] or not claim.read().get("commit"):
+        claim = cls(record.repo, Path(record.claim.file).stem)
+        state = claim.read()
+        if state.terms.id != record.claim.id or not state.commit:
             raise LeaseLostError("the record's claim is over; pipe it through ghb-claim again")
         return claim
 
-    def read(self) -> Json:
-        return files.read_json(self.path)
+    def read(self) -> ClaimState:
+        return stored.read(ClaimState, self.path)
 
-    def update(self, **changes: object) -> None:
-        with files.editing(self.path) as state:
-            state.update(changes)
+    def editing(self) -> AbstractContextManager[ClaimState]:
+        return stored.editing(ClaimState, self.path)
 
     @property
     def terms(self) -> Terms:
-        return Terms.parse(self.read().get("terms"))
+        return self.read().terms
 
-    def thread(self) -> Json:
+    def item(self) -> Item:
         """The item as it was checked under the lease."""
-        found = files.read_json(self.thread_path)
-        if not found:
-            raise LeaseLostError("the claim's copy of the thread is missing; claim the item again")
-        return found
+        item = stored.read(Item, self.item_path)
+        if not item.number:
+            raise LeaseLostError("the claim's copy of the item is missing; claim the item again")
+        return item
 
     def take(
         self, config: Config, wanted: Terms, *, look_first: bool, meanwhile: Callable[[], None] | None = None
@@ -70,71 +72,71 @@ class Claim:
         return previous
 
     def take_locally(self, wanted: Terms) -> None:
-        """A claim on this host alone, for a run that can change nothing."""
+        """Make a claim on this host alone, for a run that can change nothing."""
         terms = wanted._replace(id=ids.new_id(), attempts=1)
-        state = {"repo": self.repo, "local": True, "commit": "none", "terms": terms._asdict()}
-        files.write_json(self.path, state | {"deadline": clock.uptime() + terms.seconds})
+        deadline = clock.uptime() + terms.seconds
+        stored.write(self.path, ClaimState(repo=self.repo, local=True, commit="none", terms=terms, deadline=deadline))
 
     def _takeable(self, config: Config, ref: LeaseRef) -> Lease | None:
         found = ref.read()
-        if found and (reason := lease.obstacle(config, self.repo, self.key, found, idle_here=True)):
-            raise LeaseLostError(reason)
+        if found and (refusal := leases.refusal(config, self.repo, self.key, found, idle_here=True)):
+            raise LeaseLostError(refusal.sentence)
         return found
 
     def _swap(self, ref: LeaseRef, previous: Lease | None, wanted: Terms) -> None:
-        before = previous.terms if previous else Terms()
-        if previous and before.id == self.terms.id and (intended := self.read().get("next")):
-            before = Terms.parse(intended)  # Its release never arrived.
-        started = clock.uptime()
-        terms = wanted._replace(
-            id=ids.new_id(),
-            host=lease.host_id(),
-            attempts=before.attempts + 1,
-            continuations=before.continuations,
-            head=before.head,
-            started=times.iso(clock.now()),
+        before, last_claim = previous.terms if previous else Terms(), self.read()
+        if previous and before.id == last_claim.terms.id and last_claim.next:
+            before = last_claim.next  # The release of this host's last claim never reached GitHub.
+        deadline = clock.uptime() + SAFE_SHARE * wanted.seconds
+        terms = wanted.following(before)._replace(
+            id=ids.new_id(), host=leases.host_id(), started=times.iso(clock.now())
         )
         try:
-            commit = ref.move(previous and previous.commit, terms)
-        except lease.PushRefusedError as error:
+            commit = ref.move(previous.commit if previous else None, terms)
+        except PushRefusedError as error:
             raise UsageError(
                 f"cannot take a lease in {self.repo}. {error}. Check that it is not archived, give the token "
                 "write access to its contents, or set `lease_prefix` to refs that it accepts"
             ) from None
-        state = {"repo": self.repo, "ref": ref.ref, "commit": commit, "terms": terms._asdict()}
-        files.write_json(self.path, state | {"deadline": started + SAFE_SHARE * terms.seconds})
+        stored.write(self.path, ClaimState(repo=self.repo, ref=ref.ref, commit=commit, terms=terms, deadline=deadline))
 
     def ask_to_stop(self, reason: str) -> None:
-        with files.editing(self.path) as state:
-            state.setdefault("stop", reason)
+        with self.editing() as state:
+            state.stop = state.stop or reason
 
-    def reason_to_stop(self) -> str | None:
+    def plan_to_leave(self, terms: Terms | None) -> None:
+        """Say what the lease is to be left with when its command ends. None asks for it to be deleted."""
+        with self.editing() as state:
+            state.next = terms
+
+    def reason_to_stop(self, *, check_holder: bool = True) -> str | None:
         state = self.read()
-        if state.get("stop"):
-            return str(state["stop"])
-        if clock.uptime() > state.get("deadline", 0):
+        if state.stop:
+            return state.stop
+        if clock.uptime() > state.deadline:
             return "the lease could not be renewed in time"
-        if self.terms.supervised and not files.is_locked(self.holder_lock):
+        if check_holder and state.terms.supervised and not files.is_locked(self.holder_lock):
             return "ghb-claim has died"
         return None
 
     def advance(self, *work: str) -> None:
         """Renew the lease. The refspecs in `work` are pushed only if it is still ours: this is the fence."""
         with files.locked(self.path.with_suffix(".push")):
-            started, terms = clock.uptime(), self.terms
+            terms = self.terms
+            deadline = clock.uptime() + SAFE_SHARE * terms.seconds
             commit = self._move(terms, work)
-            self.update(commit=commit, deadline=started + SAFE_SHARE * terms.seconds)
+            with self.editing() as state:
+                state.commit, state.deadline = commit, deadline
 
     def confirm(self) -> None:
-        """Until the deadline, nobody can have taken over."""
+        """Raise LeaseLostError unless the lease is still ours. Before the deadline, nobody can have taken it."""
         state = self.read()
-        if state.get("lost") or clock.uptime() > state.get("deadline", 0):
+        if state.lost or clock.uptime() > state.deadline:
             self.advance()
 
     @contextmanager
     def guarding(self) -> Iterator[None]:
-        """The API has no fence, so this thread confirms the lease before every try of a write."""
-
+        """Confirm the lease before every try of a write to GitHub's API, which has no fence of its own."""
         earlier = before_write.set(self.confirm)
         try:
             yield
@@ -142,37 +144,33 @@ class Claim:
             before_write.reset(earlier)
 
     def leave(self, terms: Terms | None) -> None:
+        """End the claim. The lease is left with these terms, or deleted."""
         with files.locked(self.path.with_suffix(".push")):
             self._move(terms, ())
-            self.update(commit=None, stop="the claim was released")
-        self.thread_path.unlink(missing_ok=True)
+            with self.editing() as state:
+                state.commit, state.stop = None, "the claim was released"
+        self.item_path.unlink(missing_ok=True)
 
     def _move(self, terms: Terms | None, work: Sequence[str]) -> str | None:
         state = self.read()
-        if state.get("lost") or not state.get("commit"):
+        if state.lost or not state.commit:
             raise LeaseLostError(LOST)
-        if state.get("local"):
-            return str(state["commit"])
+        if state.local:
+            return state.commit
         try:
-            return LeaseRef(Store(self.repo), state["ref"]).move(state["commit"], terms, work=work)
+            return LeaseRef(Store(self.repo), state.ref).move(state.commit, terms, work=work)
         except LeaseLostError:
-            self.update(lost=True, stop=LOST)
+            with self.editing() as state:
+                state.lost, state.stop = True, LOST
             raise
 
 
-def repeat(action: Callable[[], None], seconds: float, ended: threading.Event) -> None:
-    """Do a holder's chore in the background until `ended`, sooner after a failure."""
+def claims_matching(pattern: str) -> list[Claim]:
+    """This host's claims that have a file matching OWNER/NAME/KEY.SUFFIX."""
+    found = sorted((paths.CLAIMS.path / hosts.web_host()).glob(pattern))
+    return [Claim("/".join(path.parts[-3:-1]), path.stem) for path in found]
 
-    def loop() -> None:
-        pause = seconds
-        while not ended.wait(pause):
-            try:
-                action()
-                pause = seconds
-            except LeaseLostError:
-                return
-            except (GhbError, OSError) as error:
-                log.info(f"will try again: {error}")
-                pause = seconds / 4
 
-    threading.Thread(target=loop, daemon=True).start()
+def live_claims() -> list[Claim]:
+    """The claims whose holder is running. Slots and busy locks are not probed, as a starting tick would lose them."""
+    return [claim for claim in claims_matching("*/*/*.thread") if files.is_locked(claim.holder_lock)]

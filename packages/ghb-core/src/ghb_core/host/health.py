@@ -1,28 +1,33 @@
-"""When each end of the pipeline last ran, and whether it keeps failing."""
+"""When each tool of a tick last ran, and whether it keeps failing."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
-from ghb_core import Json
-from ghb_core.base import clock, files, log, paths, times
+from ghb_core.base import clock, log, stored, times
+from ghb_core.base.errors import UsageError
+from ghb_core.base.paths import Place
+from ghb_core.base.times import Timestamp
+from ghb_core.base.typed import Typed
 
-PATIENCE = 900  # Seconds without a tick: three of the usual crontab.
-served: list[str] = []  # By this tick, each as "REPO LABEL".
-
-
-def _path(tool: str) -> Path:
-    return paths.state_dir() / f"last-{tool}.json"
+LONGEST_SILENCE = 900  # Seconds without a tick that are still normal: three turns of the usual crontab.
+served: list[str] = []  # What this tick looked for, each as "REPO LABEL".
 
 
-def read(tool: str) -> Json:
-    """at, failures (in a row), problem and served (when each last was); empty if it never ran."""
-    return files.read_json(_path(tool))
+class Health(Typed):
+    at: Timestamp | None = None  # None if the tool has never run in a tick.
+    failures: int = 0  # In a row.
+    problem: str | None = None
+    served: Mapping[str, Timestamp] = {}  # When a tick last looked for each "REPO LABEL".
 
 
-def note(tool: str, exit_code: int) -> None:
-    with suppress(OSError):
-        before, now = read(tool), times.iso(clock.now())
-        failures = before.get("failures", 0) + 1 if exit_code else 0
-        problem = log.last_warning if exit_code else None
-        served_at = before.get("served", {}) | dict.fromkeys(served, now)
-        files.write_json(_path(tool), {"at": now, "failures": failures, "problem": problem, "served": served_at})
+def read(place: Place) -> Health:
+    return stored.read(Health, place.path)
+
+
+def note(place: Place, exit_code: int) -> None:
+    with suppress(OSError, UsageError):
+        before, now = read(place), times.iso(clock.now())
+        after = Health(at=now, failures=0, problem=None, served={**before.served, **dict.fromkeys(served, now)})
+        if exit_code:
+            after.failures, after.problem = before.failures + 1, log.last_warning
+        stored.write(place.path, after)

@@ -1,19 +1,21 @@
 """An item's own clone. The agent controls all that is in it, so ghb only ever touches it from inside the sandbox."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from ghb_core import Json
-from ghb_core.base import files, git, hosts, ids, paths
+from ghb_core.base import git, hosts, ids, paths, stored
 from ghb_core.base.command import Done, run_command
 from ghb_core.base.errors import UsageError
 from ghb_core.base.files import delete_tree
 from ghb_core.config.schema import Config
 from ghb_core.host import processes, sandbox, toolchains
 from ghb_core.host.store import Store
+from ghb_core.model.record import Record
+from ghb_core.model.state import Scratch, WorkspaceState
 
 # Shell functions for the scripts that run in a workspace.
 _LIBRARY = """
@@ -36,17 +38,12 @@ in_submodules 'git status --porcelain; git rev-list -1 HEAD --not --remotes --ta
 
 
 class Workspace:
-    """Its directory holds `work` (the clone), `facts.json` and `result.json` (a run that is not yet reported).
-
-    Facts: number, branch, local (the clone's name for it), upstream and base (refs in the store), fork, foreign,
-    read_only, pushed, aside and start (commits), behind, stores (of submodules), set_up, made, sessions, news,
-    refused (why a push was not made), and three marks that outlive a crash: running (a command may still be),
-    scratch (how things were before a check) and unsaved (work may be unpushed).
-    """
+    """Its directory holds the clone in `work`, the state in `facts.json`, and any unreported run in `result.json`."""
 
     def __init__(self, config: Config, repo: str, directory: Path) -> None:
         self.config, self.repo, self.directory = config, repo, directory
         self.path = directory / "work"
+        self.state_path = directory / "facts.json"
         self.result_path = directory / "result.json"
         self.store = Store(repo)
 
@@ -59,10 +56,10 @@ class Workspace:
         return cls(config, repo, cls.root(repo) / f"{key}-{ids.digest(branch)[:6]}")
 
     @classmethod
-    def of(cls, record: Json, config: Config) -> "Workspace":
-        if "workspace" not in record:
+    def of(cls, record: Record, config: Config) -> "Workspace":
+        if not record.workspace:
             raise UsageError("the record has no `workspace`; pipe it through ghb-checkout first")
-        return cls(config, record["repo"], cls.root(record["repo"]) / Path(record["workspace"]["path"]).parent.name)
+        return cls(config, record.repo, cls.root(record.repo) / Path(record.workspace.path).parent.name)
 
     @classmethod
     def existing(cls, config: Config, repo: str, key: int | str) -> list["Workspace"]:
@@ -71,20 +68,32 @@ class Workspace:
         return [cls(config, repo, path.parent) for path in found]
 
     @classmethod
-    def every(cls, config: Config) -> list["Workspace"]:
-        found = (paths.WORKSPACES.path / hosts.web_host()).glob("*/*/*/")
-        return [cls(config.for_repo(repo := "/".join(path.parts[-3:-1])), repo, path) for path in sorted(found)]
+    def every(cls, config: Config) -> Iterator["Workspace"]:
+        for directory in sorted((paths.WORKSPACES.path / hosts.web_host()).glob("*/*/*/")):
+            repo = "/".join(directory.parts[-3:-1])
+            yield cls(config.for_repo(repo), repo, directory)
 
     @property
     def key(self) -> str:
         return self.directory.name.partition("-")[0]
 
     @property
-    def facts(self) -> Json:
-        return files.read_json(self.directory / "facts.json")
+    def state(self) -> WorkspaceState:
+        return stored.read(WorkspaceState, self.state_path)
 
-    def note(self, **changes: object) -> None:
-        files.write_json(self.directory / "facts.json", self.facts | changes)
+    @contextmanager
+    def editing(self) -> Iterator[WorkspaceState]:
+        """Change the state. That needs no lock, since only the item's one run writes it."""
+        state = self.state
+        yield state
+        stored.write(self.state_path, state)
+
+    def has_unpublished_work(self) -> bool:
+        return self.result_path.exists() or self.state.unsaved
+
+    def forget_conversations(self) -> None:
+        with self.editing() as state:
+            state.sessions = {}
 
     def command(
         self,
@@ -101,10 +110,10 @@ class Workspace:
         allowed |= {processes.MARK: str(self.path), "GIT_LFS_SKIP_SMUDGE": "1", "GIT_TERMINAL_PROMPT": "0"}
         if self.config.sandbox.mode == "none":
             return list(argv), allowed
-        stores = [path for repo in (self.repo, *self.facts.get("stores", [])) if (path := Store(repo).path).exists()]
+        stores = [Store(repo).path for repo in (self.repo, *self.state.stores)]
         own = [
-            *sandbox.shown([*self._tools, *stores]),
-            *sandbox.shown([self.path], writable=not self.facts.get("read_only")),
+            *sandbox.shown([*self._tools, *filter(Path.exists, stores)]),
+            *sandbox.shown([self.path], writable=not self.state.read_only),
             *mounts,
         ]
         return sandbox.wrap(self.config, list(argv), self.path, own, network=network), allowed
@@ -128,42 +137,46 @@ class Workspace:
 
     def recover(self, *, in_any_case: bool = False) -> None:
         """Clear away what an interrupted run left behind, apart from its work."""
-        if (in_any_case and self.path.exists()) or self.facts.get("running"):
+        if (in_any_case and self.path.exists()) or self.state.running:
             processes.end(self.path, grace=2)
             self.shell(_MEND)
-            self.note(running=False)
+            with self.editing() as state:
+                state.running = False
         self.drop_scratch(keep_commits=True)  # After a crash, they may be the owner's.
 
     def untracked(self, *options: str) -> list[str]:
         """Files that git does not ignore, and nested repositories."""
-        return (
-            self.shell('git ls-files -z -o --exclude-standard "$@"', *options)
-            .checked("list new files")
-            .split("\0")[:-1]
-        )
+        listed = self.shell('git ls-files -z -o --exclude-standard "$@"', *options).checked("list new files")
+        return listed.split("\0")[:-1]
 
     def begin_scratch(self, nested: list[str]) -> None:
-        """Call it with all committed but the `nested` repositories."""
+        """Note how the workspace is before a check. Everything but the `nested` repositories must be committed."""
         commit = self.shell("git rev-parse HEAD").checked("read HEAD")
-        self.note(scratch={"commit": commit, "before": [*nested, *self.untracked("--directory")]})
+        before = [*nested, *self.untracked("--directory")]
+        with self.editing() as state:
+            state.scratch = Scratch(commit=commit, before=before)
 
     def drop_scratch(self, *, keep_commits: bool = False, keep_directories: bool = False) -> None:
         """Undo what a check wrote. Plain `git clean` would also take the empty directories that were there."""
-        if not (scratch := self.facts.get("scratch")):
+        scratch = self.state.scratch
+        if not scratch:
             return
-        doing, before = "clean up after a check", scratch["before"]
-        self.shell('git reset -q --hard "$1"', "HEAD" if keep_commits else scratch["commit"]).checked(doing)
-        if made := [path for path in self.untracked() if path not in before]:
+        doing = "clean up after a check"
+        self.shell('git reset -q --hard "$1"', "HEAD" if keep_commits else scratch.commit).checked(doing)
+        if made := [path for path in self.untracked() if path not in scratch.before]:
             self.shell("xargs -0 rm -rf --", stdin="\0".join(made)).checked(doing)
-        if not keep_directories and (made := [path for path in self.untracked("--directory") if path not in before]):
+        directories = [] if keep_directories else self.untracked("--directory")
+        if made := [path for path in directories if path not in scratch.before]:
             self.shell("xargs -0 git --literal-pathspecs clean -qfd --", stdin="\0".join(made)).checked(doing)
-        self.note(scratch=None)
+        with self.editing() as state:
+            state.scratch = None
 
     def unpushed(self) -> str:
         """Whatever exists only here: changed files, commits on any branch, stashes. Empty if there is nothing."""
-        if self.facts.get("read_only"):
+        state = self.state
+        if state.read_only:
             return ""
-        done = self.shell(_UNPUSHED, *filter(None, [self.facts.get("pushed"), *self.facts.get("aside", [])]))
+        done = self.shell(_UNPUSHED, *filter(None, [state.pushed, *state.aside]))
         return done.out if done.ok else done.err or "unreadable"
 
     def remove(self) -> None:

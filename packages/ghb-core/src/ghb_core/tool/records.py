@@ -4,85 +4,76 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from ghb_core import Json
-from ghb_core.base import log
+from ghb_core.base import hosts
 from ghb_core.base.errors import GhbError, UsageError
-from ghb_core.base.hosts import repo_name
 from ghb_core.base.text import printable
+from ghb_core.model.record import Record
+from ghb_core.tool.problems import Problems
 
 MAX_LINE_BYTES = 1_000_000
-READ_ONLY_TASKS = ("triage", "review", "reply")
-TASKS = ("work", "follow-up", *READ_ONLY_TASKS)
-
 _EXAMPLE = '{"repo":"ann/app","number":12}'
-_SHAPES: dict[str, dict[str, type]] = {
-    "claim": {"file": str, "id": str},
-    "workspace": {"path": str, "branch": str},
-    "run": {"status": str},
-    "error": {"stage": str, "message": str},
-    **{key: {} for key in ("lease", "route", "limit", "salvage", "report", "request")},
-}
-_filter: Callable[[Json], list[Any]] | None = None
+
+_filter: Any = None  # The compiled program of --jq.
 
 
-def name(record: Json) -> str:
-    return f"{record['repo']}#{record['number']}"
+def read(problems: Problems) -> Iterator[Record]:
+    """The records on stdin. A bad line is reported and passed over."""
+    if sys.stdin.isatty():
+        raise UsageError(f"records come on stdin, one a line; pipe in ghb-discover, or: echo '{_EXAMPLE}' | ...")
+    for count, line in enumerate(_lines(), 1):
+        try:
+            record = _parse_line(line)
+        except (ValueError, RecursionError) as error:
+            advice = f"Give one record a line, such as {_EXAMPLE}"
+            problems.tell(GhbError(f"skipped input line {count}: {error}. {advice}"))
+            continue
+        if record:
+            yield record
 
 
-def is_read_only(record: Json) -> bool:
-    return record.get("task") in READ_ONLY_TASKS
+def _lines() -> Iterator[bytes]:
+    """Each line of stdin. Of one that is too long, only enough is kept to show that."""
+    while line := sys.stdin.buffer.readline(MAX_LINE_BYTES + 1):
+        rest = line
+        while len(line) > MAX_LINE_BYTES and rest and not rest.endswith(b"\n"):
+            rest = sys.stdin.buffer.readline(MAX_LINE_BYTES)
+        yield line
 
 
-class Reader:
-    """The records on stdin. A bad line is reported and skipped, and sets `failed`."""
-
-    failed = False
-
-    def __iter__(self) -> Iterator[Json]:
-        if sys.stdin.isatty():
-            raise UsageError(f"records come on stdin, one a line; pipe in ghb-discover, or: echo '{_EXAMPLE}' | ...")
-        for count, line in enumerate(iter(lambda: sys.stdin.buffer.readline(MAX_LINE_BYTES + 1), b""), 1):
-            try:
-                if len(line) > MAX_LINE_BYTES:
-                    while line and not line.endswith(b"\n"):
-                        line = sys.stdin.buffer.readline(MAX_LINE_BYTES)
-                    raise ValueError(f"it is over {MAX_LINE_BYTES:,} bytes")
-                if text := line.decode("utf-8-sig").strip():
-                    yield _checked(json.loads(text))
-            except (ValueError, RecursionError) as error:
-                cause = {json.JSONDecodeError: "it is not JSON", UnicodeDecodeError: "it is not UTF-8"}.get(type(error))
-                log.warn(f"skipped input line {count}: {cause or error}. Give one record a line, such as {_EXAMPLE}")
-                self.failed = True
+def _parse_line(line: bytes) -> Record | None:
+    if len(line) > MAX_LINE_BYTES:
+        raise ValueError(f"it is over {MAX_LINE_BYTES:,} bytes")
+    try:
+        text = line.decode("utf-8-sig").strip()
+        return parse_record(json.loads(text)) if text else None
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8") from None
+    except json.JSONDecodeError:
+        raise ValueError("it is not JSON") from None
 
 
-def _checked(record: Any) -> Json:
-
-    if not isinstance(record, dict):
+def parse_record(given: object) -> Record:
+    """Accept a record as a person or gh would write it."""
+    if not isinstance(given, dict):
         raise ValueError("it is not a JSON object (for a list, add --jq '.[]')")
-    if "repo" not in record and (page := re.fullmatch(r"(.+)/(?:issues|pull)/(\d+)", str(record.get("url")))):
-        record = {"repo": page[1], "number": int(page[2]), **record}
-    if not isinstance(record.get("repo"), str):
+    page = re.fullmatch(r"(.+)/(?:issues|pull)/(\d+)", str(given.get("url")))
+    fields = {"repo": page[1], "number": page[2], **given} if page and "repo" not in given else dict(given)
+    if not isinstance(fields.get("repo"), str):
         raise ValueError("it has no `repo` or `url`")
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", str(record.get("number"))):
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", str(fields.get("number"))):
         raise ValueError("`number` must be an issue's or pull request's number")
-    record |= {"repo": repo_name(record["repo"]), "number": int(record["number"])}
-    if record.get("task", "work") not in TASKS:
-        raise ValueError(f"`task` must be one of {', '.join(TASKS)}")
-    if not isinstance(record.get("provider") or "", str) or not isinstance(record.get("labels", []), list):
-        raise ValueError("`provider` must be a string, and `labels` a list")
-    if "labels" in record:  # gh prints each label as an object.
-        record["labels"] = [str(each.get("name") if isinstance(each, dict) else each) for each in record["labels"]]
-    for key, fields in _SHAPES.items():
-        given = record.get(key)
-        if key in record and not (
-            isinstance(given, dict) and all(isinstance(given.get(k), t) for k, t in fields.items())
-        ):
-            raise ValueError(f"`{key}` is not as its stage wrote it")
-    return dict(record)
+    fields["repo"], fields["number"] = hosts.repo_name(fields["repo"]), int(fields["number"])
+    if isinstance(fields.get("labels"), list):  # gh prints each label as an object.
+        fields["labels"] = [str(each.get("name") if isinstance(each, dict) else each) for each in fields["labels"]]
+    for key in ("provider", "opt_in", "task"):
+        if isinstance(fields.get(key), str):
+            fields[key] = fields[key].strip().lower()
+    return Record.parse(fields)
 
 
 def set_filter(program: str | None) -> None:
@@ -91,18 +82,20 @@ def set_filter(program: str | None) -> None:
         import jq
 
         try:
-            compiled = jq.compile(program)
+            _filter = jq.compile(program)
         except ValueError as error:
             raise UsageError(f"--jq: {str(error).splitlines()[0]}; check the filter's syntax") from None
-        _filter = lambda record: compiled.input_value(record).all()  # noqa: E731
 
 
-def emit(record: Json) -> None:
+def emit(record: Record | Json) -> None:
+    data = record.to_json() if isinstance(record, Record) else record
     try:
-        values = _filter(record) if _filter else [record]
+        # The filter gets text, since its library takes an enum's member for an unknown type.
+        values = _filter.input_text(json.dumps(data)).all() if _filter else [data]
     except ValueError as error:
         raise GhbError(f"--jq failed on a record: {error}; change the filter") from None
-    write("".join(f"{printable(each) if isinstance(each, str) else _encoded(each)}\n" for each in values))
+    lines = [printable(each) if isinstance(each, str) else _encoded(each) for each in values]
+    write("".join(f"{line}\n" for line in lines))
 
 
 def _encoded(value: Any) -> str:

@@ -1,50 +1,53 @@
-"""The loop of a pipeline stage: one record in, the same record out with this stage's key."""
+"""The loop of a pipeline stage: one record in, the same record out with this stage's section."""
 
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from select import select
+from typing import TypeVar
 
-from ghb_core import Json
-from ghb_core.base import log
-from ghb_core.base.errors import GhbError, UsageError
+from ghb_core.base.errors import UsageError
 from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
+from ghb_core.model.record import Record, Stage
 from ghb_core.tool import records
+from ghb_core.tool.problems import Problems
 
 AGENT_STARTS_IN = 2  # Seconds.
+
+Section = TypeVar("Section")
 
 
 def load_meanwhile(*modules: str, after: float = AGENT_STARTS_IN) -> None:
     """Load code and config while the stages before this one work, once they have had the CPU for `after` seconds."""
-    if not sys.stdin.isatty() and not select([sys.stdin], [], [], after)[0]:
+    if sys.stdin.isatty():
+        return
+    has_input, _, _ = select([sys.stdin], [], [], after)
+    if not has_input:
         for name in modules:
             import_module(name)
         with suppress(UsageError):  # It is raised again when there is a record.
             load_config()
 
 
-def each_record(stage: str, handle: Callable[[Json, Config], Json | None], *, after_errors: bool = False) -> int:
-    """`handle` returns the keys to add. Its failure becomes the record's `error`, and never stops the next record."""
-    reader, code = records.Reader(), 0
-    for record in reader:
-        settings = load_config().for_repo(record["repo"])
-        if record.get("error", {}).get("stage") == stage:  # Repeating a stage gives it another chance.
-            del record["error"]
-        try:
-            if "skipped" not in record and (after_errors or "error" not in record):
-                record |= handle(record, settings) or {}
-        except (GhbError, OSError) as caught:
-            error = GhbError.of(caught)
-            log.warn(f"{records.name(record)}: {error}")
-            record.setdefault("error", error.in_record(stage))
-            code = max(code, error.exit_code)
-        records.emit(record)
-    return max(code, int(reader.failed))
+def each_record(stage: Stage, handle: Callable[[Record, Config], int | None], *, after_errors: bool = False) -> int:
+    """`handle` adds its section, and may return an exit code. Its failure becomes the record's `error`."""
+    problems = Problems()
+    for record in records.read(problems):
+        config = load_config().for_repo(record.repo)
+        if record.error and record.error.stage == stage:  # Repeating a stage gives it another chance.
+            record.drop("error")
+        if not record.is_skipped and (after_errors or not record.error):
+            with problems.caught(record, stage):
+                problems.count(handle(record, config) or 0)
+        with problems.caught(record):
+            records.emit(record)
+    return problems.exit_code
 
 
-def needs(record: Json, key: str, tool: str) -> Json:
-    if key not in record:
-        raise UsageError(f"the record has no `{key}`; pipe it through {tool} first")
-    return dict(record[key])
+def needs(section: Section | None, stage: Stage) -> Section:
+    """The section that an earlier stage must have added."""
+    if section is None:
+        raise UsageError(f"the record has no `{stage}`; pipe it through ghb-{stage} first")
+    return section

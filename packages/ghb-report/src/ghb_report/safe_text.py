@@ -10,12 +10,17 @@ MAX_CHARACTERS = 50_000  # GitHub takes 65,536 for the whole comment.
 
 
 def publishable(written: str, secrets: Secrets, limit: int = MAX_CHARACTERS) -> str:
-    """Redacted before it is cut, so that no part of a secret is left, and defused after, so that no cut undoes that."""
+    """Redact first, so that no cut leaves part of a secret. Defuse last, so that no cut undoes that."""
     safe = secrets.redact(text.printable(written)).replace(f"{Path.home()}/", "~/")
     cut = safe[:limit]
     while len(shown := markdown.closed(markdown.defused(cut))) > limit:
         cut = cut[: len(cut) * 9 // 10]
     return shown + ("\n\n*Cut here: the rest is in the run's files on the host.*" if cut != safe else "")
+
+
+def run_file(path: str | None) -> str:
+    """The text of one of a run's files, or nothing if there is none."""
+    return Path(path).read_text(encoding="utf-8", errors="replace") if path and Path(path).exists() else ""
 
 
 def log_tail(path: str | None, secrets: Secrets) -> str:

@@ -3,16 +3,16 @@
 import re
 import threading
 
-from ghb_core import Json
 from ghb_core.base import log
 from ghb_core.base.errors import GhbError
-from ghb_core.github.client import client
+from ghb_core.github import labelling
 from ghb_core.host.claim import Claim
 from ghb_core.model import labels
+from ghb_core.model.item import Item
 
 
 class StageLabel:
-    def __init__(self, claim: Claim, item: Json) -> None:
+    def __init__(self, claim: Claim, item: Item) -> None:
         self.claim, self.item = claim, item
         self._wanted: str | None = None
         self._last: threading.Thread | None = None
@@ -25,7 +25,7 @@ class StageLabel:
             self._last.start()
 
     def settle(self) -> None:
-        """A label that landed after the report would stay for good."""
+        """Wait for the last change. A label that landed after the report would stay for good."""
         if self._last:
             self._last.join()
 
@@ -36,7 +36,6 @@ class StageLabel:
         try:
             if label == self._wanted:
                 with self.claim.guarding():
-                    present = labels.add(client(), self.item, label)
-                    labels.remove(client(), self.item, set(present) & set(labels.STAGES) - {label})
+                    labelling.apply(self.item, labels.at_stage(label))
         except GhbError as error:
             log.info(f"could not set {label}: {error}")

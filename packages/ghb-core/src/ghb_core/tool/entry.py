@@ -3,14 +3,17 @@
 import argparse
 import os
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from ghb_core import VERSION
-from ghb_core.base import log
-from ghb_core.base.errors import GhbError
-from ghb_core.host import health
+from ghb_core.base.paths import Place
+from ghb_core.config.schema import OVERRIDES
+from ghb_core.host import crashes, health
 from ghb_core.tool import records
+from ghb_core.tool.problems import Problems
 
 
 def parser(
@@ -33,26 +36,38 @@ def run(
     made: argparse.ArgumentParser,
     work: Callable[[argparse.Namespace], int],
     *,
-    ticks_as: Callable[[argparse.Namespace], str | None] = lambda args: None,
+    health_file: Callable[[argparse.Namespace], Place | None] = lambda args: None,
 ) -> NoReturn:
-    """`ticks_as` names the tool if this call is part of a tick, whose health is then noted."""
+    """Run a tool and exit. If this call is part of a tick, `health_file` gives the place to note how it went."""
     args = made.parse_args()
-    for name in ("config", "jobs", "max_turns", "model", "effort", "limit_backoff_minutes"):
-        if value := getattr(args, name, None):  # Through the environment, a flag also reaches the commands we start.
+    threading.excepthook = _tell_of_dead_thread
+    # Through the environment, a flag also reaches the commands that this tool starts.
+    for name in ("config", *OVERRIDES):
+        if value := getattr(args, name, None):
             os.environ[f"GHB_{name.upper()}"] = value
+    exit_code = _guarded(work, args)
+    if place := health_file(args):
+        health.note(place, exit_code)
+    if not exit_code:
+        crashes.forget_earlier()
+    records.flush()
+    with suppress(OSError):
+        sys.stderr.flush()
+    os._exit(exit_code)  # Tearing the interpreter down would add a tenth to an idle tick.
+
+
+def _guarded(work: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
     try:
         records.set_filter(args.jq)
-        code = work(args)
+        return work(args)
     except BrokenPipeError:
-        code = 0
-    except (GhbError, OSError) as caught:
-        error = GhbError.of(caught)
-        log.warn(str(error))
-        code = error.exit_code
+        return 0
     except KeyboardInterrupt:
-        code = 130
-    if tool := ticks_as(args):
-        health.note(tool, code)
-    records.flush()
-    sys.stderr.flush()
-    os._exit(code)  # Tearing the interpreter down would add a tenth to an idle tick.
+        return 130
+    except Exception as caught:
+        return Problems().tell(caught).exit_code
+
+
+def _tell_of_dead_thread(failure: "threading.ExceptHookArgs") -> None:
+    if isinstance(failure.exc_value, Exception):
+        Problems().tell(failure.exc_value)

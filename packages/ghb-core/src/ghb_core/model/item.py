@@ -1,0 +1,204 @@
+"""An issue or pull request as ghb has checked it. Its text is only what an agent may be given."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+
+from ghb_core.base.typed import Typed
+from ghb_core.model import labels as label_names
+from ghb_core.model.record import Outcome
+
+IssueKey = tuple[str, int]  # A repository's name in lower case, and an issue's number.
+
+
+class Role(StrEnum):
+    """What a piece of text is to an agent."""
+
+    INSTRUCTION = "instruction"
+    CONTEXT = "context"  # ghb posted it.
+    UNTRUSTED = "untrusted"
+
+
+class PostKind(StrEnum):
+    DESCRIPTION = "description"
+    PULL_DESCRIPTION = "pull request description"
+    COMMENT = "comment"
+    REVIEW = "review"
+    INLINE = "inline"  # A comment in a review thread.
+
+
+class Post(Typed):
+    kind: PostKind
+    role: Role
+    id: int
+    url: str
+    author: str
+    at: str
+    text: str
+    state: str = ""  # A review's verdict, as GitHub names it.
+    # The rest are for a comment in a review thread.
+    root: int | None = None  # The id of the thread's first comment.
+    resolved: bool = False
+    path: str = ""
+    line: int | None = None
+
+
+class Notice(StrEnum):
+    """The comments of ghb's that end no round."""
+
+    LIMIT = "limit"
+    ALL_LIMITED = "all-limited"
+
+
+class HiddenLine(Typed):
+    """What ghb writes, unseen, into the second line of each of its posts. Every host can read it there."""
+
+    run: str | None = None
+    outcome: Outcome | None = None  # Only a summary has one.
+    round: int | None = None
+    note: Notice | None = None
+    handled: Sequence[str] = ()  # The ids of the causes that this run dealt with.
+    follow_up: int | None = None  # The pull request that this run followed up.
+    answers: str | None = None  # The key of the drain's request.
+    seen: str | None = None  # The time of the latest post that the agent had.
+    text: str | None = None  # In a pull request, the digest of the description as ghb wrote it.
+
+
+class Mark(HiddenLine):
+    """A hidden line that was found, with the place of its post."""
+
+    id: int
+    url: str
+    kind: PostKind
+    root: int | None = None
+
+
+class Fork(Typed):
+    repo: str | None  # None if it was deleted.
+    default_branch: str | None
+    trusted: bool
+    writable: bool
+
+
+class PullState(StrEnum):
+    OPEN = "OPEN"
+    CLOSED = "CLOSED"
+    MERGED = "MERGED"
+
+
+class Pull(Typed):
+    number: int
+    url: str
+    id: str = ""
+    state: PullState = PullState.OPEN
+    draft: bool = False
+    head: str = ""
+    commit: str = ""
+    base: str = ""
+    accepted: bool = False  # A trusted person or ghb opened it.
+    by_ghb: bool = False
+    unedited: bool = False  # Its description is still the one that ghb wrote.
+    fork: Fork | None = None
+    closes: Sequence[int] = ()
+
+
+class CauseKind(StrEnum):
+    CI = "ci"
+    CONFLICT = "conflict"
+    REVIEW = "review"
+    INLINE = "inline"
+
+
+class Cause(Typed):
+    """A reason for another run on one of ghb's pull requests. A summary's hidden line records its id once handled."""
+
+    id: str
+    kind: CauseKind
+    url: str | None = None
+    root: int | None = None
+    # The rest are for a failed check.
+    name: str = ""
+    said: str = ""
+    job: int | None = None
+
+
+class Standing(Typed):
+    """What decides whether an item may run: its labels, and every doubt about whose word it is."""
+
+    closed: bool = False
+    labels: Sequence[str] = ()
+    round: int = 0  # How many outcome labels have been added so far.
+    text_doubt: str | None = None
+    opt_in_doubts: Mapping[str, str | None] = {}  # Each opt-in label that it has, with None if there is no doubt.
+    removal_doubts: Mapping[str, str] = {}  # Each status label that an untrusted person removed.
+    is_lagging: bool = False  # GitHub shows an opt-in label, but not yet who applied it.
+
+    def is_opted_in_by(self, label: str) -> bool:
+        """Whether it has this opt-in label on a trusted person's word."""
+        return label in self.opt_in_doubts and self.opt_in_doubts[label] is None
+
+    def has_doubts(self) -> bool:
+        return bool(self.text_doubt or self.removal_doubts or any(self.opt_in_doubts.values()))
+
+    def has_outcome(self) -> bool:
+        return any(name in self.labels for name in label_names.OUTCOMES)
+
+
+class Item(Standing):
+    repo: str = ""
+    number: int = 0
+    kind: str = "issue"  # Or "pr".
+    url: str = ""
+    title: str = ""
+    description: Post | None = None
+    posts: Sequence[Post] = ()  # From the item and from its pull request, oldest first.
+    marks: Sequence[Mark] = ()  # The hidden lines of all that ghb posted on either.
+    notes: Sequence[Mark] = ()  # Only those of ghb's comments on the item itself.
+    overflow: str | None = None  # Says which list was too long to read.
+
+    # Its repository, and its branches there.
+    repo_url: str = ""
+    archived: bool = False
+    missing_labels: Sequence[str] = ()  # Those of ghb's labels that the repository lacks.
+    default_branch: str | None = None  # None in an empty repository.
+    heads: Mapping[str, str] = {}  # The commits of the default branch and of the item's own branches.
+    pulls: Sequence[Pull] = ()
+    pull: Pull | None = None  # The one that a run continues.
+    key: int = 0  # The number of its lease. An issue and its pull request share one.
+
+    # What the claim decided for this run.
+    causes: Sequence[Cause] = ()
+    is_follow_up: bool = False
+    lifted: Sequence[str] = ()  # Outcome labels that this run removes.
+    phases: Sequence[IssueKey] = ()
+    left_out: Sequence[IssueKey] = ()
+
+    @property
+    def is_issue(self) -> bool:
+        return self.kind == "issue"
+
+    @property
+    def own_pull(self) -> Pull | None:
+        """The pull request that ghb opened for this issue."""
+        return self.pull if self.is_issue and self.pull and self.pull.by_ghb else None
+
+    def all_posts(self) -> list[Post]:
+        """The description, then the rest."""
+        return [self.description, *self.posts] if self.description else list(self.posts)
+
+    def instructions(self) -> list[Post]:
+        return [post for post in self.all_posts() if post.role == Role.INSTRUCTION]
+
+    def open_notice(self, kind: Notice) -> Mark | None:
+        """ghb's notice of this kind since its last summary. A repeat edits it instead of adding another."""
+        for note in reversed(self.notes):
+            if note.note == kind:
+                return note
+            if note.outcome:
+                break
+        return None
+
+    def is_parked_for_limits(self) -> bool:
+        """Whether ghb parked it because every provider was limited. Any later park waits for a person."""
+        notice = self.open_notice(Notice.ALL_LIMITED)
+        is_latest = notice is not None and notice.round == self.round - 1
+        return is_latest and label_names.NEED_ATTENTION in self.labels

@@ -1,0 +1,64 @@
+"""Why, and until when, a provider may start no run."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from ghb_core.base import times
+from ghb_core.base.times import Timestamp
+from ghb_core.base.typed import Typed
+from ghb_core.model.record import Window
+from ghb_core.model.refusal import Refusal, Skip
+
+
+class PauseKind(StrEnum):
+    LIMIT = "limit"
+    AUTH = "auth"
+    TRANSIENT = "transient"
+    FAILING = "failing"  # Several items in a row failed in the same way.
+    RESERVE = "reserve"
+
+    @property
+    def needs_person(self) -> bool:
+        """Waiting does not mend these. When such a pause is over, one item tries before the rest."""
+        return self in (PauseKind.AUTH, PauseKind.FAILING)
+
+
+class Pause(NamedTuple):
+    provider: str
+    kind: PauseKind
+    until: Timestamp
+    reason: str
+
+    def refusal(self) -> Refusal:
+        return Refusal(Skip.PAUSED, f"{self.provider} is paused until {self.until}: {self.reason}")
+
+
+class ProviderState(Typed):
+    """What a host stores about one provider: its last pause, and what ghb-limit counts between runs."""
+
+    kind: PauseKind | None = None
+    until: Timestamp | None = None
+    reason: str = ""
+    windows: Mapping[str, Window] = {}
+    run: str | None = None  # The last failed run, so that it is not counted twice.
+    signature: str | None = None  # A digest of that failure's wording.
+    items: Sequence[str] = ()  # Those that have failed with that wording, the most recent last.
+    transients: int = 0  # Transient failures in a row.
+
+    def is_paused(self, now: datetime) -> bool:
+        return self.until is not None and self.until > times.iso(now)
+
+
+def pause_of(provider: str, state: ProviderState, reserve: float, now: datetime) -> Pause | None:
+    """The longest pause that holds now. `reserve` is the share of each window that the owner keeps."""
+    found = [Pause(provider, state.kind or PauseKind.LIMIT, state.until, state.reason)] if state.until else []
+    for window in state.windows.values():
+        left = max(0, round(1 - (window.used or 0), 6))
+        if window.resets_at and left < reserve:
+            until = times.iso(datetime.fromtimestamp(window.resets_at, UTC))
+            reason = f"{left:.0%} of its allowance is left, and `reserve` keeps {reserve:.0%}"
+            found.append(Pause(provider, PauseKind.RESERVE, until, reason))
+    holding = [pause for pause in found if pause.until > times.iso(now)]
+    return max(holding, key=lambda pause: pause.until, default=None)

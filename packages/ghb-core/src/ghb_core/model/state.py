@@ -1,0 +1,80 @@
+"""What a host stores about a claim and about a workspace."""
+
+from collections.abc import Mapping, Sequence
+
+from ghb_core.base.typed import Typed
+from ghb_core.model.record import Tokens
+from ghb_core.model.terms import Terms
+
+
+class ClaimState(Typed):
+    """What the holder of a lease shares with the stages of its run."""
+
+    repo: str = ""
+    ref: str = ""
+    commit: str | None = None  # The lease's commit. None once the claim is released.
+    terms: Terms = Terms()
+    local: bool = False  # A read-only task has a claim on this host alone, and no lease.
+    began: float | None = None  # The uptime at which the claim was begun.
+    deadline: float = 0  # The uptime at which the agent must stop, unless the lease is renewed.
+    stop: str | None = None  # Why the run should stop.
+    lost: bool = False
+    next: Terms | None = None  # The terms to leave behind. An explicit None asks for the lease to be deleted.
+
+    def has_parting_word(self) -> bool:
+        """Whether a stage has said what should become of the lease."""
+        return self.has("next")
+
+    def is_round_over(self) -> bool:
+        return self.has_parting_word() and self.next is None
+
+
+class Session(Typed):
+    """A conversation that a CLI can resume, and what it has used so far."""
+
+    id: str | None = None
+    cost: float | None = None
+    tokens: Tokens | None = None
+
+
+class Untold(Typed):
+    """What a round's summary has yet to tell. A later tick may be the one to write that summary."""
+
+    concerns: Sequence[str] = ()
+    pushed_onto: Sequence[str] = ()  # For each push of the round, the commit that GitHub had before it.
+
+
+class Scratch(Typed):
+    """How a workspace was before a check ran in it."""
+
+    commit: str
+    before: Sequence[str] = ()  # The untracked paths.
+
+
+class WorkspaceState(Typed):
+    number: int | None = None
+    branch: str = ""  # Its name on GitHub.
+    local: str = ""  # Its name in the clone, which differs for a fork's branch.
+    upstream: str = ""  # Its ref in the store.
+    base: str = ""  # The ref in the store that its pull request goes to.
+    fork: str | None = None
+    foreign: bool = False  # An untrusted person wrote what is checked out.
+    read_only: bool = False
+    start: str = ""  # The commit that the run began on.
+    pushed: str | None = None  # The branch's commit on GitHub.
+    aside: Sequence[str] = ()  # Commits that are safe although they are not on the branch.
+    behind: bool = False  # GitHub has commits that could not be merged in.
+    refused: str | None = None  # Why the last push was not made.
+    stores: Sequence[str] = ()  # The repositories of its submodules.
+    set_up: str | None = None  # The `setup` command that has run here.
+    made: Sequence[str] = ()  # The top-level names of what that command made.
+    sessions: Mapping[str, Session] = {}  # By provider.
+    news: Mapping[str, Untold] = {}  # Under the item's number and round.
+    # These three are set beforehand, so that they outlive a crash.
+    running: bool = False  # A command may still be running.
+    scratch: Scratch | None = None
+    unsaved: bool = False  # There may be unpushed work.
+
+    @property
+    def base_branch(self) -> str:
+        return self.base.removeprefix("refs/heads/")

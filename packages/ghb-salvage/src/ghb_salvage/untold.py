@@ -1,0 +1,31 @@
+"""What the round's summary has yet to tell. It is kept with the workspace, since a later tick may write that."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ghb_core.host.workspace import Workspace
+from ghb_core.model.item import Item
+from ghb_core.model.state import Untold
+
+
+class RoundNotes:
+    def __init__(self, workspace: Workspace, item: Item) -> None:
+        self.workspace, self.round = workspace, f"{item.number}/{item.round}"
+
+    def read(self) -> Untold:
+        return self.workspace.state.news.get(self.round, Untold())
+
+    def add_concern(self, concern: str) -> None:
+        with self._editing() as untold:
+            untold.concerns = list(dict.fromkeys([*untold.concerns, concern]))
+
+    def add_push(self, onto: str) -> None:
+        with self._editing() as untold:
+            untold.pushed_onto = list(dict.fromkeys([*untold.pushed_onto, onto]))
+
+    @contextmanager
+    def _editing(self) -> Iterator[Untold]:
+        untold = self.read()
+        yield untold
+        with self.workspace.editing() as state:
+            state.news = {self.round: untold}
