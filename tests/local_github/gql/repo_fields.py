@@ -81,6 +81,7 @@ fields(
     owner=attr("owner"),
     url=lambda repo, call: f"{call.web}/{repo.full_name}",
     isArchived=attr("archived"),
+    isPrivate=attr("private"),
     defaultBranchRef=lambda repo, call: ref(repo, repo.default_branch),
     refs=_refs,
     issue=_numbered("an Issue", False),

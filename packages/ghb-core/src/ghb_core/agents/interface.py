@@ -64,6 +64,7 @@ class Provider:
     # (None for a directory), and what each item gets its own copy of.
     protected: ClassVar[dict[str, str | None]] = {}
     private: ClassVar[tuple[str, ...]] = ()
+    needless_hosts: ClassVar[tuple[str, ...]] = ()  # The CLI tries these and does without, so a refusal is no news.
     default_jobs: ClassVar[int | None] = None
     zone: ClassVar[str | None] = None  # The TZ to run it in, if not the owner's.
     can_be_read_only: ClassVar[bool] = False
@@ -86,6 +87,10 @@ class Provider:
             f"{f'{subject} was' if subject else f'{wanted} was not'} found on PATH ({os.environ.get('PATH', '')}); "
             f"install {self.name}, add its directory to PATH, or set `providers.{self.name}.command`"
         )
+
+    def hosts(self) -> list[str]:
+        """What the CLI must reach, written as in `sandbox.hosts`. One with a port may be on this machine."""
+        return self.config.hosts or ["*"]
 
     def directories(self) -> list[Path]:
         """Where the CLI keeps its login and settings."""

@@ -13,7 +13,20 @@ from ghb_core.config.parser import Node, Section, choice, names_of, setting
 BUILT_IN_PROVIDERS = ("claude", "codex", "cursor")
 
 
+def _host_pattern(node: Node) -> str:
+    """A name, `*.example.com`, `localhost:5432` or `*`. A pasted URL stands for its host and port."""
+    host = r"\*|(?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[\da-f:.]+\]"
+    expected = 'a host such as example.com, "*.example.com", localhost:5432 or "*"'
+    name, port = parse.matching(node, rf"(?:https?://)?({host})\.?(?::(\d{{1,5}}))?(?:/\S*)?", expected).groups()
+    if port and not 0 < int(port) < 65536:
+        raise ValueError(f"{port} is no port; give one from 1 to 65535")
+    if name.lower() in ("localhost", "127.0.0.1", "[::1]") and int(port or 0) < 1024:
+        raise ValueError(f"name one port of {name} from 1024 up, as in localhost:5432")
+    return f"{name.lower()}:{int(port)}" if port else name.lower()
+
+
 class ProviderConfig(Section):
+    hosts = setting(names_of(_host_pattern), [])
     command = setting(parse.words, [])
     args = setting(parse.words, [])
     jobs: int | None = setting(parse.positive, None)
@@ -29,6 +42,7 @@ class SandboxConfig(Section):
     mode = setting(choice("bubblewrap", "none"), "bubblewrap")
     read = setting(parse.path_list, [])
     write = setting(parse.path_list, [])
+    hosts = setting(names_of(_host_pattern), [])
 
 
 class RecommendConfig(Section):

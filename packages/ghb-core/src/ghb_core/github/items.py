@@ -55,6 +55,7 @@ def read(config: Config, repo: str, number: int, strangers: Strangers = Stranger
     item = describe(repo, discussions, trust, strangers)
     item.repo_url = repository["url"]
     item.archived = repository["isArchived"]
+    item.private = repository["isPrivate"]
     item.missing_labels = repository["missing_labels"]
     item.default_branch = default_branch
     item.heads = {ref["name"]: ref["target"]["oid"] for ref in (default, *repository["refs"]["nodes"]) if ref}

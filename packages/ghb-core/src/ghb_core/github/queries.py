@@ -47,7 +47,7 @@ def read_with_repository(github: GitHub, repo: str, number: int, providers: list
         github,
         repo,
         f"""item: issueOrPullRequest(number: {number}) {{{_WHOLE}}}
-        nameWithOwner url isArchived defaultBranchRef {{name target {{oid}}}}
+        nameWithOwner url isArchived isPrivate defaultBranchRef {{name target {{oid}}}}
         refs(refPrefix: "refs/heads/", query: "feature/{number}-", first: 20) {{nodes {{
             name target {{oid}} associatedPullRequests(last: 10) {{nodes {{...Pull}}}}}}}}
         {" ".join(f"l{index}: label(name: {json.dumps(name)}) {{name}}" for index, name in enumerate(wanted))}""",

@@ -158,6 +158,7 @@ class Item(Standing):
     # Its repository, and its branches there.
     repo_url: str = ""
     archived: bool = False
+    private: bool = False
     missing_labels: Sequence[str] = ()  # Those of ghb's labels that the repository lacks.
     default_branch: str | None = None  # None in an empty repository.
     heads: Mapping[str, str] = {}  # The commits of the default branch and of the item's own branches.

@@ -1,0 +1,171 @@
+"""What an agent can see and change, and what may leave the machine. All secrets here are dummies."""
+
+import random
+import string
+from pathlib import Path
+
+import pytest
+from harness import WORK
+
+pytestmark = pytest.mark.scenario
+BRANCH = "feature/1-fix-it"
+TOKEN = "t-dummy-token-of-ann"
+SHOWN_SETTINGS = (".claude.json", ".claude/settings.json", ".config/mise/config.toml")
+
+
+def shell(script):
+    return {"run": [["sh", "-c", script]]}
+
+
+def random_text(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+def put(path, text="secret"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def home(world):
+    world.sandbox()
+    world.github.seed(users=[{"login": "ann", "token": TOKEN}])
+    world.host.env["GH_TOKEN"] = TOKEN
+    world.add_issue()
+    return world.host.home
+
+
+def observed(world, script, **tick):
+    world.agent(shell(f"({script}) > seen.txt 2>/dev/null"))
+    world.tick(**tick)
+    return world.show(BRANCH, "seen.txt").split()
+
+
+def test_the_token_is_in_no_file_record_or_argument_list(world, home):
+    real = (world.host.tools / "git").resolve()
+    (world.host.tools / "git").unlink()
+    put(world.host.tools / "git", f'#!/bin/sh\necho "$@" >> {world.agent_dir}/arguments\nexec {real} "$@"')
+    world.agent(WORK | {"message": "Which?"})
+    result = world.tick()
+    written = b"".join(
+        path.read_bytes() for path in (*home.rglob("*"), world.agent_dir / "arguments") if path.is_file()
+    )
+    assert b" push " in written
+    assert TOKEN.encode() not in written
+    assert b"Authorization" not in written
+    assert TOKEN not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        TOKEN,
+        "dummy-claude-login",
+        "ghp_" + random_text(36),
+        "AKIA" + random_text(16, string.ascii_uppercase),
+        f"-----BEGIN RSA PRIVATE KEY-----\n{random_text(64)}\n{random_text(63)}\n-----END RSA PRIVATE KEY-----",
+    ],
+    ids=lambda secret: secret[:4],
+)
+def test_a_secret_in_any_new_commit_stays_local_and_out_of_the_comment(world, home, secret):
+    put(home / ".claude/.credentials.json", '{"claudeAiOauth": {"accessToken": "dummy-claude-login"}}')
+    world.agent(
+        {"write": {"app.cfg": secret}, "commit": "Add", "run": [["rm", "app.cfg"]], "message": f"I used {secret}"}
+    )
+
+    [record] = world.tick(check=1).records
+
+    assert f"refs/heads/{BRANCH}" not in world.refs()
+    assert Path(record["workspace"]["path"]).exists()
+    assert "ai-need-attention" in world.labels(1)
+    assert "`app.cfg`" in world.comments(1)[0]
+    assert max(secret.split(), key=len) not in world.comments(1)[0]
+
+
+def test_a_file_over_githubs_limit_stays_local_until_the_agent_removes_it(world):
+    world.add_issue()
+    world.agent(shell("dd if=/dev/zero of=big.bin bs=1 count=1 seek=105000000"))
+    world.tick(check=1)
+    assert "`big.bin` is over" in world.comments(1)[0]
+
+    world.api("DELETE", "issues/1/labels/ai-need-attention")
+    world.agent(shell("git reset --hard origin/main; touch small"))
+    world.tick()
+    assert "you may rewrite unpushed commits" in world.agent_runs()[1]["prompt"]
+    assert "ai-complete" in world.labels(1)
+
+
+def test_ordinary_code_and_fixtures_pass(world):
+    old = "AKIA" + random_text(16, string.ascii_uppercase)
+    world.seed(files={"old.py": old})
+    world.add_issue()
+    key = f"-----BEGIN PRIVATE KEY-----\n{random_text(64)}\n-----END PRIVATE KEY-----"
+    code = f'password = os.environ["PASSWORD"]\nAKIAIOSFODNN7EXAMPLE ghp_{"x" * 36} sha512-{random_text(86)}=='
+    world.agent({"write": {"a.py": code, "tests/fixtures/server.pem": key, "old.py": f"{old}\n# changed"}})
+    world.tick()
+    assert "ai-complete" in world.labels(1)
+
+
+def test_an_agents_words_stay_text_and_long_ones_are_cut(world):
+    world.add_issue(title="$(touch owned) `touch owned` --upload-pack=x ../../x closes #2")
+    world.add_issue(labels=[])
+    said = "<!-- codex-automation --> @bob fixes #2\n" + "long " * 30_000
+    world.agent(WORK | {"message": f"{said}\nghb-outcome: complete"})
+
+    world.tick()
+
+    [pull] = world.pulls()
+    for body in (pull["body"], world.comments(1)[0]):
+        assert not any(text in body for text in ("@bob", "fixes #2", "<!-- codex"))
+        assert len(body) < 65_536
+        assert "Cut here" in body
+    assert "closes #2" not in pull["title"]
+    assert not list(world.root.rglob("owned"))
+
+
+@pytest.mark.parametrize("kind", [{}, {"pull": {"head": "topic"}}], ids=["issue", "pr"])
+def test_a_commit_of_any_attempt_that_would_close_another_issue_needs_attention(world, kind):
+    world.add_issue(**kind)
+    first = {"times": 1, "write": {"a": ""}, "commit": "Fixes #1, fixes #7", "outcome": "max_turns"}
+    world.agent(WORK | {"commit": "Closes GH-8"}, [first])
+    world.tick()
+    world.tick()
+    assert "a commit message names: ann/app#8, ann/app#7." in world.comments(1)[0]
+    assert kind or world.pulls()[0]["pull"]["draft"]
+
+
+def test_a_key_in_a_commit_message_or_copied_from_a_fixture_stays_local(world):
+    key = f"-----BEGIN PRIVATE KEY-----\n{random_text(64)}\n-----END PRIVATE KEY-----"
+    world.seed(issues=[{"labels": ["claude"], "count": 2}])
+    copied = {"match": "app#1", "write": {"examples/k.pem": key, "prod/k.pem": key}, "commit": None}
+    world.agent(WORK | {"commit": f"Use ghp_{random_text(36)}"}, [copied])
+    world.tick(check=1)
+    assert "`prod/k.pem` holds" in world.comments(1)[0]
+    assert "a commit's text holds" in world.comments(2)[0]
+    assert list(world.refs()) == ["refs/heads/main"]
+
+
+def test_a_pull_requests_text_is_redacted(world, home):
+    world.agent(WORK | {"message": f"<ghb-pr>Use {TOKEN}\nIt is {TOKEN}</ghb-pr>\nghb-outcome: complete"})
+    world.tick()
+    [pull] = world.pulls()
+    assert "redacted" in pull["title"]
+    assert TOKEN not in pull["title"] + pull["body"]
+
+
+def test_a_thread_past_the_limit_is_refused_quickly(world):
+    world.add_issue(comments=[{"body": "spam", "author": "eve", "count": 5001}])
+    world.tick(check=1)
+    assert "over 5,000 comments" in world.comments(1)[-1]
+    assert len(world.github.log()) < 40
+    assert not world.agent_runs()
+
+
+def test_a_transcript_line_past_the_limit_is_kept_but_not_read(world):
+    world.add_issue()
+    world.agent(WORK | {"say": ["x" * 5_000_000]})
+    [record] = world.tick().records
+    assert record["report"]["outcome"] == "complete"
+    assert Path(record["run"]["transcript"]).stat().st_size > 5_000_000
