@@ -3,17 +3,18 @@
 import os
 import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from ghb_core.agents import providers
-from ghb_core.base import files, hosts
+from ghb_core.base import hosts, paths
 from ghb_core.base.errors import UsageError
+from ghb_core.base.files import editing, read_json
 from ghb_core.config.schema import Config
+from ghb_core.host import secret_settings
 
-SHORTEST = 8
-_SECRET_NAME = r"(?i)(?:token|secret|password|passwd|key)$"
-_WORD = r"[A-Za-z][a-z]{0,11}|(?i:password|testpass(word)?|changeme)\d*"  # A test database's, which code may hold too.
+MAX_REMEMBERED = 500
 _LOGIN_FILES = (".credentials.json", "auth.json")
 # Each starts with fixed text, which lets the search skip through a large file.
 _FORMATS = {
@@ -37,7 +38,7 @@ _PLACEHOLDER = rb"(?i)example|dummy|fake|sample|placeholder|redacted|your_?(?:ke
 
 class Secrets:
     def __init__(self, config: Config) -> None:
-        own = {value for value in _own_credentials(config) if len(value) >= SHORTEST and not re.fullmatch(_WORD, value)}
+        own = {value for value in _own_credentials(config) if not secret_settings.is_ordinary(value)}
         encoded = {
             b64encode(each.encode()).rstrip(b"=") for value in own for each in (value, f"x-access-token:{value}")
         }
@@ -60,9 +61,33 @@ class Secrets:
         return data.decode(errors="replace")
 
 
+def remember_exposed(config: Config, env: Mapping[str, str], files: Iterable[Path]) -> None:
+    """Record the secrets in what an agent is about to see, so that they stay known after a login has renewed."""
+    found = set(secret_settings.in_value(dict(env), "env")).union(*map(secret_settings.in_file, files))
+    # GitHub's tokens are recognised without a record, and ghb never writes one down.
+    exposed = {value for value in found if without_github_tokens(config, value) == value}
+    exposed = set(sorted(exposed)[:MAX_REMEMBERED])
+    if exposed.issubset(_remembered()):
+        return
+    paths.EXPOSED_SECRETS.path.mkdir(mode=0o700, exist_ok=True)
+    with editing(_record_file()) as record:
+        earlier = [value for value in _remembered() if value not in exposed]
+        record["secrets"] = [*earlier, *sorted(exposed)][-MAX_REMEMBERED:]
+
+
+def _record_file() -> Path:
+    return paths.EXPOSED_SECRETS.path / "secrets.json"
+
+
+def _remembered() -> list[str]:
+    """Oldest first."""
+    values = read_json(_record_file()).get("secrets")
+    return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
+
+
 def without_github_tokens(config: Config, text: str) -> str:
     """Any GitHub token, such as an MCP server's, would let an agent act as the owner."""
-    own = [re.escape(token) for token in _configured_tokens(config) if len(token) >= SHORTEST]
+    own = [re.escape(token) for token in _configured_tokens(config) if len(token) >= secret_settings.SHORTEST]
     return re.sub("|".join([*own, *map(bytes.decode, _FORMATS["a GitHub token"])]), "redacted", text)
 
 
@@ -71,8 +96,9 @@ def _own_credentials(config: Config) -> Iterator[str]:
     for provider in (providers.get(config, name) for name in config.provider_names()):
         passed += [*provider.login_variables, *provider.api_variables]
         for path in (directory / name for directory in provider.directories() for name in _LOGIN_FILES):
-            yield from _values(files.read_json(path))
-    yield from (os.environ.get(name, "").strip() for name in passed if re.search(_SECRET_NAME, name))
+            yield from secret_settings.in_file(path)
+    yield from secret_settings.in_value({name: os.environ.get(name) for name in passed})
+    yield from _remembered()
     with suppress(UsageError):
         yield hosts.token(config.token_file)
     yield from _configured_tokens(config)
@@ -83,11 +109,3 @@ def _configured_tokens(config: Config) -> Iterator[str]:
     for path in config.token_files():
         with suppress(UsageError):
             yield hosts.read_token(path)
-
-
-def _values(data: dict[str, object]) -> Iterator[str]:
-    for name, value in data.items():
-        if isinstance(value, dict):
-            yield from _values(value)
-        elif isinstance(value, str) and re.search(_SECRET_NAME, name):
-            yield value
