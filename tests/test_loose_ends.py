@@ -65,6 +65,13 @@ def test_a_dry_run_of_the_report_gives_the_real_outcome(world):
     assert outcomes == ["need-attention\n"] * 2
 
 
+def test_a_claim_counts_only_for_its_own_item(world):
+    world.add_issue()
+    [claimed] = by_hand(world, "ghb-claim")
+    result = world.run("ghb-checkout", stdin=[claimed | {"number": world.add_issue()}], check=2)
+    assert "claim is for ann/app#1" in result.stderr
+
+
 @pytest.mark.scenario
 def test_a_run_by_hand_gets_its_whole_timeout(world):
     world.add_issue()

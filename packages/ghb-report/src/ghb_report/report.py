@@ -33,7 +33,7 @@ def report(record: Record, config: Config, *, dry_run: bool) -> int:
     if dry_run:
         publication.read_item()
         record.report = ReportSection(outcome=publication.decision.outcome, pr=None)
-        log.info(_describe(record, publication.decision))
+        log.notice(_describe_dry_run(record, publication.decision))
         return 0
 
     # Settle the attempts before GitHub is asked anything, so that they hold if publishing fails.
@@ -95,6 +95,13 @@ def _usage(run: RunSection | None) -> Json:
 
 def _describe(record: Record, decision: Decision) -> str:
     return _joined(f"{record.name}: {decision.outcome} ({decision.why}).", decision.cause, *decision.concerns)
+
+
+def _describe_dry_run(record: Record, decision: Decision) -> str:
+    label = f"It would get {decision.labels.add[0]}." if decision.labels.add else ""
+    attempts = "" if decision.ends_round else f"It would have used {decision.terms.attempts} of its attempts."
+    outcome = f"{record.name}: would be {decision.outcome} ({decision.why})."
+    return _joined(outcome, decision.cause, *decision.concerns, label, attempts)
 
 
 def _joined(*parts: str | None) -> str:

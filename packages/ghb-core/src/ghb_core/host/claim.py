@@ -37,6 +37,9 @@ class Claim:
         state = claim.read()
         if state.terms.id != record.claim.id or not state.commit:
             raise LeaseLostError("the record's claim is over; pipe it through ghb-claim again")
+        if state.terms.item != record.number:
+            owner = f"{record.repo}#{state.terms.item}"
+            raise UsageError(f"the record's claim is for {owner}, not {record.name}; pipe it through ghb-claim again")
         return claim
 
     def read(self) -> ClaimState:

@@ -143,8 +143,10 @@ def _after_stage_error(facts: RunFacts, error: ErrorSection, config: Config) -> 
 
 def _after_finished_run(facts: RunFacts, run: RunSection) -> Decision:
     terms = facts.terms.refunded()
+    if not run.outcome:
+        return Decision(Outcome.NEED_ATTENTION, Why.CONCERNS, terms)  # `_doubts` words this one.
     if run.outcome != Outcome.COMPLETE:
-        return Decision(Outcome.NEED_ATTENTION, Why.AGENT_ASKED if run.outcome else Why.CONCERNS, terms)
+        return Decision(Outcome.NEED_ATTENTION, Why.AGENT_ASKED, terms)
     if run.verify and not run.verify.passed:
         return Decision(Outcome.NEED_ATTENTION, Why.VERIFY_FAILED, terms)
     if facts.salvage.concerns:
@@ -307,7 +309,7 @@ def labels_on_claim(record: Record, item: Item) -> LabelChange:
 
 
 def reason_not_to_start(item: Item, terms: Terms, config: Config, *, has_unreported_result: bool) -> str | None:
-    """The limit that a claimed item has passed. ghb-claim makes that an error, which `decide` then parks."""
+    """Why no agent may start, if there is a reason. ghb-claim makes that an error, which `decide` then parks."""
     if item.overflow:
         return item.overflow
     if item.is_follow_up and follow_ups.rounds_used(item) >= config.follow_up_rounds:

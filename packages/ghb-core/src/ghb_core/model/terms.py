@@ -65,7 +65,7 @@ class Terms(NamedTuple):
         return self._replace(attempts=before.attempts + 1, continuations=before.continuations, head=before.head)
 
     def charged(self) -> "Terms":
-        """Free the lease, with this run counted as an attempt."""
+        """Free the lease, and keep the attempt that the claim has already counted."""
         return self._replace(state=LeaseState.FREE)
 
     def refunded(self) -> "Terms":

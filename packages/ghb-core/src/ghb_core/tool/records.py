@@ -12,6 +12,7 @@ from ghb_core import Json
 from ghb_core.base import hosts
 from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.base.text import printable
+from ghb_core.base.typed import ShapeError
 from ghb_core.model.record import Record
 from ghb_core.tool.problems import Problems
 
@@ -29,7 +30,8 @@ def read(problems: Problems) -> Iterator[Record]:
         try:
             record = _parse_line(line)
         except (ValueError, RecursionError) as error:
-            advice = f"Give one record a line, such as {_EXAMPLE}"
+            is_bad_key = isinstance(error, ShapeError)
+            advice = "Correct it, or leave it out" if is_bad_key else f"Give one record a line, such as {_EXAMPLE}"
             problems.tell(GhbError(f"skipped input line {count}: {error}. {advice}"))
             continue
         if record:
