@@ -64,6 +64,7 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
     with workspace.editing() as state:
         state.start, state.behind = commit, False
         state.set_up = state.refused = None
+        state.untouched = not state.foreign and not state.pushed
     aside.rename(workspace.path)
 
 
@@ -84,3 +85,4 @@ def refresh(workspace: Workspace, pushed_before: str | None) -> None:
     lines = done.checked(f"update the workspace {workspace.path}").split()
     with workspace.editing() as state:
         state.start, state.behind = lines[-1], "behind" in lines
+        state.untouched = state.untouched and not state.pushed

@@ -26,6 +26,7 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
         parts.append(publishable(facts.summary.message or facts.summary.description, secrets, 40_000))
         parts.append(_remaining_sub_issues(run, item, pull) if is_complete else "")
         parts += _verdict(run.verify, config, secrets)
+        parts.append(publishable(refused_hosts.describe(run.refused_hosts, item), secrets, 5000))
     if record.error and record.error.stage == Stage.SALVAGE:
         parts.append("The work is kept in this item's workspace on the host; `ghb-status` there shows where.")
     how = "mention me in a reply" if record.request else f"reply here and remove the `{decision.outcome.label}` label"

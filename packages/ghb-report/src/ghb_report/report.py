@@ -77,8 +77,10 @@ def _account(publication: Publication) -> ReportSection:
         return result
 
     reason = _joined(decision.cause, *decision.concerns, last_words)
-    whose = {"repo": record.repo, "number": record.number, "title": record.title, "url": record.url}
+    whose: Json = {"repo": record.repo, "number": record.number, "title": record.title, "url": record.url}
     whose |= {"provider": record.provider, "pr": result.pr, "comment": result.comment}
+    if record.run and record.run.refused_hosts:
+        whose["refused_hosts"] = [each.allowed_by or each.host for each in record.run.refused_hosts]
     ending = {"run": publication.facts.run_id, "outcome": decision.outcome, "failed": decision.failed}
     history.add(Event.RUN, **whose, **ending, **_usage(record.run), reason=reason)
     if decision.outcome.is_final and not record.is_read_only:

@@ -24,9 +24,13 @@ Fix the cause and commit. Then give your whole summary again, ending with the `g
 """
 
 
-def _shell(supervisor: Supervisor, command: str, output: Path) -> Ended:
-    env = {name: os.environ[name] for name in supervisor.config.env if name in os.environ}
-    return supervisor.run([shutil.which("bash") or "/bin/sh", "-ec", command], output, env=env)
+def _shell(supervisor: Supervisor, command: str, output: Path, *, is_base_setup: bool = False) -> Ended:
+    provider = supervisor.reach.provider
+    wanted = [name for name in supervisor.config.env if name in os.environ]
+    logins = (*provider.login_variables, *provider.api_variables) if is_base_setup else ()
+    env = {name: os.environ[name] for name in wanted if not name.startswith(logins)}
+    argv = [shutil.which("bash") or "/bin/sh", "-ec", command]
+    return supervisor.run(argv, output, env=env, is_base_setup=is_base_setup)
 
 
 def set_up(supervisor: Supervisor, directory: Path) -> RunSection | None:
@@ -36,7 +40,7 @@ def set_up(supervisor: Supervisor, directory: Path) -> RunSection | None:
         return None
     nested = leftovers.commit(workspace, "chore: salvage uncommitted work before setup").nested
     workspace.begin_scratch(nested)
-    ended = _shell(supervisor, command, directory / "setup.log")
+    ended = _shell(supervisor, command, directory / "setup.log", is_base_setup=workspace.state.untouched)
     if ended.cut or ended.exit_code:
         workspace.drop_scratch()
         status = RunStatus.STOPPED if ended.was_stopped else RunStatus.SETUP_FAILED

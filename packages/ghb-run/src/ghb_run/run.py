@@ -91,12 +91,15 @@ def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> Run
     related.write(workspace.directory / "context")
     workspace.recover()
 
-    supervisor = Supervisor(workspace, claim)
+    reach = Reach(workspace, provider, item, related.phases)
+    supervisor = Supervisor(workspace, claim, reach)
     conversation = Conversation(supervisor, provider, item, directory)
     with on_stop_signal(supervisor.ask_to_stop):
         do_task = _read_and_answer if record.is_read_only else _change
         result = do_task(conversation, record, item, related)
     conversation.add_totals(result)
+    if refused := reach.refused():
+        result.refused_hosts = refused
     result.id, result.provider = run_id, provider.name
     result.thread = str(directory / "thread.json")
     result.seconds = round(time.monotonic() - started, 1)

@@ -43,7 +43,8 @@ class Ended(NamedTuple):
 
 
 class Supervisor:
-    def __init__(self, workspace: Workspace, claim: Claim) -> None:
+    def __init__(self, workspace: Workspace, claim: Claim, reach: Reach) -> None:
+        self.reach = reach
         self.workspace, self.claim, self.config = workspace, claim, workspace.config
         self._signalled = False
 
@@ -65,23 +66,27 @@ class Supervisor:
         stderr: Path | None = None,
         on_line: Callable[[bytes], None] = lambda line: None,
         check: Callable[[float], Cut | None] = lambda silence: None,
+        is_base_setup: bool = False,
     ) -> Ended:
         """`check` gets the seconds since the last output, and may ask for the end."""
         # Whether the holder lives is left to the first poll: loading the lock library would delay every start.
         if cut := self.stop_request(check_holder=False):
             output.touch()
             return Ended(-1, cut)
-        mounts = [*self._caches(), *mounts]
-        argv, allowed = self.workspace.command(argv, env=env, mounts=[*mounts, *redacted(self.workspace, mounts)])
         with self.workspace.editing() as state:
             state.running = True
+            state.untouched = state.untouched and is_base_setup
+        gate = self.reach.for_base_setup() if is_base_setup else self.reach.for_agents_code()
+        mounts = [*self._caches(paths.SETUP_CACHES if is_base_setup else paths.BUILD_CACHES), *mounts]
         with (
+            self.workspace.networked(gate, argv, env=env, mounts=mounts) as command,
             (stdin or Path(os.devnull)).open("rb") as given,
             (stderr or Path(os.devnull)).open("wb") as errors,
             output.open("wb", buffering=0) as log,
             subprocess.Popen(
-                argv,
-                env=allowed,
+                command.argv,
+                env=command.env,
+                pass_fds=command.descriptors,
                 cwd=self.workspace.path,
                 stdin=given,
                 stdout=subprocess.PIPE,
@@ -90,7 +95,7 @@ class Supervisor:
             ) as process,
         ):
             assert process.stdout
-            lines = Lines(process.stdout, log, on_line, hidden=_credentials(allowed))
+            lines = Lines(process.stdout, log, on_line, hidden=_credentials(command.env))
             try:
                 cut = self._follow(process, lines, errors, check)
             finally:
@@ -129,10 +134,10 @@ class Supervisor:
             grace = min(GRACE, self.claim.terms.seconds / 10) if alive else 1
             processes.end(self.workspace.path, process.pid if alive else None, grace=grace)
 
-    def _caches(self) -> list[sandbox.Mount]:
+    def _caches(self, place: Place) -> list[sandbox.Mount]:
         if self.config.sandbox.mode == "none" or self.workspace.state.read_only:
             return []
-        root = paths.BUILD_CACHES.of(self.workspace.repo)
+        root = place.of(self.workspace.repo)
         mounts = [sandbox.Mount(Path.home() / name, root / name.replace("/", "-"), True) for name in CACHES]
         try:
             for mount in mounts:

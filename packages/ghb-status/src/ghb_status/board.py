@@ -51,6 +51,8 @@ def everything(config: Config, only: list[str]) -> list[Json]:
             rows[name]["stage"] = _stage(record)
             continue
         rows[name] = _named(record.to_json()) | _placed(record, holders.get(name), endings.get(name, {}), paused)
+        if refused := endings.get(name, {}).get("refused_hosts"):
+            rows[name]["refused_hosts"] = refused
         if rows[name]["state"] == "queued":
             rows[name]["reason"] = unserved.reason(record) or rows[name]["reason"]
     if problems:

@@ -33,6 +33,7 @@ def run_command(
     stdout: IO[bytes] | None = None,
     cwd: os.PathLike[str] | None = None,
     timeout: float = LONG,
+    pass_fds: Sequence[int] = (),
 ) -> Done:
     try:
         # Give it its own session, so that a Ctrl-C meant for the agent cannot interrupt the saving of its work.
@@ -44,6 +45,7 @@ def run_command(
             stdout=stdout or subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=pass_fds,
         )
     except FileNotFoundError as error:
         raise UsageError(f"{error.filename} was not found; install it, or add its directory to PATH") from None

@@ -83,6 +83,7 @@ TRUSTED_IDS = Place(state_dir, "trusted")
 DRAIN_LEDGERS = Place(state_dir, "drain")
 RECOMMEND_LOCKS = Place(state_dir, "recommend")
 SETTING_LINKS = Place(state_dir, "links")
+SETUP_HOSTS = Place(state_dir, "setup-hosts")
 STORES = Place(state_dir, "stores")  # Workspaces borrow a store's objects, so only the owner deletes one.
 
 # The sweep takes these two only from an item that is at rest, and never takes unpushed work.
@@ -103,6 +104,7 @@ UNREADABLE_CHECKS = Place(cache_dir, "no-checks", DAY)
 CLONE_URLS = Place(cache_dir, "remotes", 30 * DAY)
 STANDINGS = Place(cache_dir, "standings", 30 * DAY, f"{_REPO}/*")
 BACKLOGS = Place(cache_dir, "backlog", 30 * DAY, _REPO)
+SETUP_CACHES = Place(cache_dir, "setup", 30 * DAY, _REPO)  # Only `setup` on the base branch can write these.
 BUILD_CACHES = Place(cache_dir, "builds", 30 * DAY, _REPO)
 
 EVERY_PLACE = [value for value in list(globals().values()) if isinstance(value, Place)]

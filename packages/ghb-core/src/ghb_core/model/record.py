@@ -124,6 +124,14 @@ class VerifySection(Typed):
     log: str | None = None
 
 
+class RefusedHost(Typed):
+    """A host that the sandbox was not allowed to reach."""
+
+    host: str
+    private: bool = True  # Such a name stays out of a public repository's comment.
+    allowed_by: str | None = None  # The entry of `sandbox.hosts` that would allow it, if any can.
+
+
 class RunSection(Typed):
     status: RunStatus
     id: str | None = None
@@ -140,6 +148,7 @@ class RunSection(Typed):
     phases: Sequence[str] = ()
     left_out: Sequence[str] = ()
     concerns: Sequence[str] = ()
+    refused_hosts: Sequence[RefusedHost] = ()
     replayed: bool = False  # An earlier tick ran the agent, and could not report it.
     # The rest are paths of files.
     prompt: str | None = None

@@ -60,6 +60,7 @@ class WorkspaceState(Typed):
     fork: str | None = None
     foreign: bool = False  # An untrusted person wrote what is checked out.
     read_only: bool = False
+    untouched: bool = False  # The clone is as ghb made it from the base branch. Nothing of an agent's has run in it.
     start: str = ""  # The commit that the run began on.
     pushed: str | None = None  # The branch's commit on GitHub.
     aside: Sequence[str] = ()  # Commits that are safe although they are not on the branch.

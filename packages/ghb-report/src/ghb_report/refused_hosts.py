@@ -1,0 +1,14 @@
+"""The part of a summary that lists the hosts which the sandbox was not allowed to reach."""
+
+
+def describe(refused: Sequence[RefusedHost], item: Item) -> str:
+    shown = [each for each in refused if item.private or not each.private]
+    parts = []
+    if shown:
+        parts.append(f"The sandbox was not allowed to reach {', '.join(f'`{each.host}`' for each in shown)}.")
+    if entries := [each.allowed_by for each in shown if each.allowed_by]:
+        parts.append(f"If that was needed, add this to ghb's config: `sandbox: {{hosts: {json.dumps(entries)}}}`.")
+    if len(shown) < len(refused):
+        command = f"ghb-status {item.repo}#{item.number}"
+        parts.append(f"The sandbox was refused a private address, which `{command}` names on the host.")
+    return " ".join(parts)

@@ -1,0 +1,41 @@
+"""What a run's commands may reach on the network, and what they were refused."""
+
+from ghb_core.host.network import learned
+from ghb_core.host.network.gate import Gate, describe_refused
+
+
+class Reach:
+    """Makes the gate for each of a run's commands."""
+
+    def __init__(self, workspace: Workspace, provider: Provider, item: Item, phases: Sequence[Item]) -> None:
+        self.repo, self.config, self.provider, self.item = workspace.repo, workspace.config, provider, item
+        self.trusted_texts = [post.text for each in (item, *phases) for post in each.instructions()]
+        state = workspace.state
+        has_strangers_post = any(post.role == Role.UNTRUSTED for post in item.all_posts())
+        self.has_strangers_text = has_strangers_post or state.foreign or state.read_only
+        self._gates: list[Gate] = []
+
+    def for_base_setup(self) -> Gate:
+        """No agent has had a hand in this `setup`, so it may go anywhere, and teaches ghb the repository's hosts."""
+        learned.begin(self.repo)
+        allowance = Allowance(self.config.sandbox.hosts, is_base_setup=True)
+        return self._kept(Gate(allowance, on_reach=partial(learned.add, self.repo)))
+
+    def for_agents_code(self) -> Gate:
+        """For the agent, and for any command that runs what an agent may have written."""
+        named = [*self.provider.hosts(), *self.config.sandbox.hosts]
+        if self.has_strangers_text:
+            named = [pattern for pattern in named if pattern.partition(":")[0] != ANY_PUBLIC]
+        return self._kept(Gate(Allowance(named, learned=learned.hosts_of(self.repo), trusted_texts=self.trusted_texts)))
+
+    def _kept(self, gate: Gate) -> Gate:
+        self._gates.append(gate)
+        return gate
+
+    def refused(self) -> list[RefusedHost]:
+        needless = Allowance(self.provider.needless_hosts)
+        asked = {host: port for gate in self._gates for host, port in gate.refused.items()}
+        news = [(host, port) for host, port in asked.items() if not needless.closest_zone(host, port)]
+        # Only for a public comment must ghb know which names are private. There, a lookup reveals nothing more.
+        look_up = not self.item.private
+        return overlapped(lambda pair: describe_refused(*pair, look_up=look_up), news)
