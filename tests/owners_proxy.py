@@ -1,6 +1,10 @@
 """A company's HTTP proxy, on loopback. It wants a password, and leads every name to a server of the test's own."""
 
+import socket
 import socketserver
+import threading
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 
 class OwnersProxy(socketserver.ThreadingTCPServer):

@@ -1,8 +1,13 @@
 """The sandbox's own network, and its one way out. Every listener here is the test's own."""
 
+import shlex
+import sys
+import threading
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import pytest
 from harness import WORK
 from owners_proxy import OwnersProxy
 

@@ -1,7 +1,14 @@
 """Which hosts a sandbox may reach. No connection is made here, except to the test's own listeners."""
 
+import socket
+import threading
+from contextlib import suppress
+
+import pytest
 from ghb_core.host.network import proxy
 from ghb_core.host.network.gate import Gate
+from ghb_core.model.links import linked_hosts
+from ghb_core.model.network import Allowance, Zone, unwrapped, zone_of
 
 OWN = {unwrapped("192.168.1.5"), unwrapped("2001:db8::5")}
 
@@ -11,7 +18,10 @@ OWN = {unwrapped("192.168.1.5"), unwrapped("2001:db8::5")}
     [
         (Zone.PUBLIC, "203.0.113.9 198.18.0.7 2001:db8::9 ::ffff:203.0.113.9 64:ff9b::cb00:7109"),
         (Zone.PRIVATE, "10.0.0.1 172.31.0.1 192.168.1.6 100.64.0.1 fd12::1 ::ffff:10.0.0.1 255.255.255.255"),
-        (Zone.THIS_MACHINE, "127.0.0.1 127.9.9.9 0.0.0.0 :: ::1 ::ffff:127.0.0.1 2002:7f00:1:: 192.168.1.5 2001:db8::5"),
+        (
+            Zone.THIS_MACHINE,
+            "127.0.0.1 127.9.9.9 0.0.0.0 :: ::1 ::ffff:127.0.0.1 2002:7f00:1:: 192.168.1.5 2001:db8::5",
+        ),
         (Zone.LINK_LOCAL, "169.254.169.254 fe80::1%eth0 64:ff9b::a9fe:a9fe fd00:ec2::254 100.100.100.200 224.0.0.1"),
     ],
 )
@@ -46,12 +56,21 @@ def test_how_close_a_name_may_lead(allowance, host, port, zone):
 @pytest.mark.parametrize(
     ("text", "hosts"),
     [
-        ("See https://A.example/x, [this](http://b.example:8080) and www.c.example.", "a.example b.example www.c.example"),
-        ("<https://a.example>, **https://b.example** and [c][1]\n\n[1]: https://c.example", "a.example b.example c.example"),
+        (
+            "See https://A.example/x, [this](http://b.example:8080) and www.c.example.",
+            "a.example b.example www.c.example",
+        ),
+        (
+            "<https://a.example>, **https://b.example** and [c][1]\n\n[1]: https://c.example",
+            "a.example b.example c.example",
+        ),
         ("https://a.example@b.example/ https://bücher.example", "b.example xn--bcher-kva.example"),
         ("`https://a.example`\n\n    https://b.example\n\n```\nhttps://c.example\n```", ""),
         ("> https://a.example\nhttps://b.example\n\n- > https://c.example", ""),
-        ("<blockquote>\n\nhttps://a.example\n\n</blockquote>\n\n<code>https://b.example</code> https://c.example", "c.example"),
+        (
+            "<blockquote>\n\nhttps://a.example\n\n</blockquote>\n\n<code>https://b.example</code> https://c.example",
+            "c.example",
+        ),
     ],
 )
 def test_linked_hosts(text, hosts):

@@ -12,6 +12,7 @@ from ghb_core.model.item import Item, Pull
 from ghb_core.model.lifecycle import Decision, RunFacts
 from ghb_core.model.record import Outcome, RunSection, SalvageSection, Stage, VerifySection
 
+from . import refused_hosts
 from .safe_text import log_tail, publishable
 
 

@@ -1,5 +1,11 @@
 """The part of a summary that lists the hosts which the sandbox was not allowed to reach."""
 
+import json
+from collections.abc import Sequence
+
+from ghb_core.model.item import Item
+from ghb_core.model.record import RefusedHost
+
 
 def describe(refused: Sequence[RefusedHost], item: Item) -> str:
     shown = [each for each in refused if item.private or not each.private]

@@ -1,7 +1,16 @@
 """What a run's commands may reach on the network, and what they were refused."""
 
+from collections.abc import Sequence
+from functools import partial
+
+from ghb_core.agents.interface import Provider
+from ghb_core.github.client import overlapped
 from ghb_core.host.network import learned
 from ghb_core.host.network.gate import Gate, describe_refused
+from ghb_core.host.workspace import Workspace
+from ghb_core.model.item import Item, Role
+from ghb_core.model.network import ANY_PUBLIC, Allowance
+from ghb_core.model.record import RefusedHost
 
 
 class Reach:

@@ -20,6 +20,7 @@ from ghb_core.model.record import Outcome, Record, RunSection, RunStatus
 from . import checks, context, follow_up, prompt
 from .context import Related
 from .conversation import Conversation
+from .reach import Reach
 from .supervisor import Supervisor
 
 

@@ -94,6 +94,7 @@ def _what_happened(record: Json) -> str:
 _ITEM: Columns = {"Item": _item, "Title": _field("title", 60)}
 _PROVIDER: Columns = {"Provider": _field("provider")}
 _WHY: Columns = {"Why": _field("reason", 600)}  # Room for a cause of 400 characters, then its remedy.
+_REFUSED: Columns = {"Refused hosts": lambda record: one_line(", ".join(record.get("refused_hosts", ())), 2000)}
 _AT: Columns = {"At": lambda record: _time(record["at"])}
 _USAGE: Columns = {
     "Runs": _field("runs"),
@@ -110,9 +111,9 @@ def board(found: list[Json], *, one_item: bool) -> list[Block]:
     shapes: dict[str, Shape] = {
         "running": ("Running ({})", "green", _ITEM | _PROVIDER | run),
         "queued": ("Queued ({})", "cyan", _ITEM | {"Provider": lambda each: each["provider"] or "any"} | _WHY),
-        "waiting": ("Waiting on you ({})", "yellow", _ITEM | {"For": _lasted} | _WHY),
+        "waiting": ("Waiting on you ({})", "yellow", _ITEM | {"For": _lasted} | _WHY | _REFUSED),
         "skipped": ("Not picked up ({})", "yellow", _ITEM | _WHY),
-        "done": ("Done", "green", _ITEM | {"PR": _pull}),
+        "done": ("Done", "green", _ITEM | {"PR": _pull} | _REFUSED),
         "paused": ("Paused", "magenta", _PROVIDER | {"Until": _until} | _WHY),
         "kept": ("Work kept on this host ({})", "red", {"Item": _item} | _WHY),
     }

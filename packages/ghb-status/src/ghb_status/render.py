@@ -9,7 +9,7 @@ from ghb_core.tool import records
 
 from .layout import Block, Cell, Link
 
-_PROSE = ("Title", "Why", "What", "Question", "Answer")
+_PROSE = ("Title", "Why", "What", "Question", "Answer", "Refused hosts")
 _INDENT = 2
 _PADDING = 2
 _NARROWEST_PROSE = 14

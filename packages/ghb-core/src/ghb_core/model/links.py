@@ -1,5 +1,10 @@
 """The hosts that a person's own words link to."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import urlsplit
+
 _URL = r"(?i)\bhttps?://[^\s<>\"'`)\]]+|(?<![\w./@-])www\.[^\s<>\"'`)\]]+"
 _QUOTING_TAG = r"(?i)<(/?)(?:blockquote|q|code|pre|samp|kbd|tt)\b"
 

@@ -1,6 +1,8 @@
 """Which hosts a sandbox may reach. Both the name and the addresses that it resolves to are judged."""
 
+from collections.abc import Collection, Sequence
 from enum import IntEnum
+from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from ghb_core.model.links import linked_hosts

@@ -1,6 +1,11 @@
 """Apply an allowance to each connection, and keep a list of what was refused."""
 
-from ghb_core.model.network import Address
+import socket
+from collections.abc import Callable, Sequence
+from itertools import chain
+
+from ghb_core.model.network import Address, Allowance, Zone, looks_private, pattern_for, unwrapped, zone_of
+from ghb_core.model.record import RefusedHost
 
 MAX_REFUSED = 20  # More are refused too, but not listed.
 

@@ -1,5 +1,11 @@
 """The hosts that a repository's `setup` has reached on its base branch. Its agents may reach them too."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+from ghb_core.base import files, paths, stored
+from ghb_core.base.typed import Typed
+
 
 class _Learned(Typed):
     hosts: Sequence[str] = ()

@@ -1,6 +1,13 @@
 """A sandbox's one way out: ports on its own loopback, which this process serves from outside."""
 
 import selectors
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, cast
 
 from ghb_core.host.network.gate import Gate
 

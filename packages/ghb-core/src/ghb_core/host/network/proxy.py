@@ -1,5 +1,14 @@
 """Serve one connection from a sandbox: as an HTTP proxy, or as a forwarded port."""
 
+import re
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
 import h11
 
 from ghb_core.host.network import upstream
@@ -26,22 +35,25 @@ def serve(client: socket.socket, gate: Gate) -> None:
         is_tunnel = request.method == b"CONNECT"
         route = upstream.connect(host, port, gate.admit(host, port), is_tunnel=is_tunnel)
     except (h11.ProtocolError, ValueError):
-        return _answer(client, "400 Bad Request", "ghb's proxy takes CONNECT, or a request for an http:// URL")
+        _answer(client, "400 Bad Request", "ghb's proxy takes CONNECT, or a request for an http:// URL")
     except HostRefusedError as refusal:
-        return _answer(client, "403 Forbidden", str(refusal))
+        _answer(client, "403 Forbidden", str(refusal))
     except OSError as error:
-        return _answer(client, "502 Bad Gateway", f"ghb's proxy could not connect: {error}")
+        _answer(client, "502 Bad Gateway", f"ghb's proxy could not connect: {error}")
+    else:
+        gate.on_reach(host)
+        _carry(request, parser, client, route)
 
-    gate.on_reach(host)
+
+def _carry(request: h11.Request, parser: h11.Connection, client: socket.socket, route: upstream.Route) -> None:
     client.settimeout(None)
     with route.socket as server:
-        if is_tunnel:
+        if request.method == b"CONNECT":
             client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
             server.sendall(parser.trailing_data[0])
             _exchange(client, server, partial(_copy, client, server))
         else:
             _exchange(client, server, partial(_pass_on_request, request, parser, client, route))
-    return None
 
 
 def _destination(request: h11.Request) -> tuple[str, int]:

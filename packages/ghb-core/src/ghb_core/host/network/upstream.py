@@ -1,8 +1,14 @@
 """Connect to a host that the gate has admitted: directly, or through the owner's own proxy."""
 
+import socket
 from base64 import b64encode
-from urllib.parse import SplitResult, unquote
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+
+from ghb_core.base import log
+from ghb_core.model import network
 
 CONNECT_SECONDS = 30
 
