@@ -1,5 +1,8 @@
+import re
+
 import pytest
 from ghb_core.model.markdown import ZERO_WIDTH, closed, defused, visible
+from markdown_it import MarkdownIt
 
 
 @pytest.mark.parametrize(
@@ -62,3 +65,47 @@ def test_no_other_issue_is_closed(reference):
 def test_an_open_fence_is_closed():
     assert closed("````\n```\ncode") == "````\n```\ncode\n````"
     assert closed("```\ncode\n```") == "```\ncode\n```"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("![a](https://x.example/a)", "![a][b]\n\n[b]: https://x.example/a", "![b]\n\n[b]: https://x.example/a"),
+        *('<IMG\nsrc="https://x.example/a">', "<picture><source srcset=x></picture>", "<video src=x>", "<image/src=x>"),
+        "<img>\n```\n\n```\n<img src=x>\n```",
+        "<pre>\n```\n\n```\n</pre>\n```\n![a](x)\n```",
+    ],
+)
+def test_no_image_is_loaded(text):
+    html = MarkdownIt().render(defused(text))
+    assert not re.search(r"(?i)<(img|image|picture|source|video)", html)
+
+
+def test_what_is_indented_under_a_footnote_is_not_code():
+    assert "@bob" not in defused("a[^1]\n\n[^1]: b\n\n    @bob")
+
+
+@pytest.mark.parametrize("frame", ["{}", "Done.\n  {}\nBye", "Done.\r\n{}\r\n", "```\n{}\n```"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("/lgtm", "/ok-to-test sha=1", "@dependabot merge", "@claude fix it", "bors r+", "r? ann", "atlantis apply"),
+        *("retest this please", "recheck", "[skip ci]", "[CI SKIP]", "skip-checks: true"),
+    ],
+)
+def test_no_bot_is_commanded_even_from_code(frame, command):
+    safe = defused(frame.format(command))
+    assert command not in safe
+    assert command in safe.replace(ZERO_WIDTH, "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/usr/bin/env is used, and/or GET /health. Is it for? Yes!",
+        "```\n/etc/hosts\n/index.html\n// note\n/* note */\n@media print\nvec![1]\n<img src=x>\n```",
+        "Use `![a](b)` or `<img>`, and [this](https://x.example). <details><summary>More</summary></details>",
+    ],
+)
+def test_ordinary_text_and_code_are_left_alone(text):
+    assert defused(text) == text

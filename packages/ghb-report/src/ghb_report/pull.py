@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from ghb_core.base.errors import NeedsPersonError, UnavailableError
-from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
 from ghb_core.github import items
 from ghb_core.github.client import RefusedError, client
@@ -13,7 +12,7 @@ from ghb_core.model.item import HiddenLine, Item, Pull, PullState
 from ghb_core.model.lifecycle import RunFacts
 from ghb_core.model.record import Record, Task
 
-from .safe_text import publishable
+from .safe_text import publishable, publishable_title
 
 _SET_DRAFT = "mutation($id: ID!) {%s(input: {pullRequestId: $id}) {pullRequest {isDraft}}}"
 
@@ -54,7 +53,7 @@ def _wording(facts: RunFacts, secrets: Secrets, item: Item, provider: str, *, co
     text = "\n".join(f"Closes #{number}" for number in closes)
     text += "\n\n" + publishable(summary.description or summary.message, secrets)
     header = markers.header(provider, HiddenLine(text=markers.text_digest(text)))
-    title = one_line(publishable(summary.title or item.title, secrets), 250) or f"Issue {item.number}"
+    title = publishable_title(summary.title or item.title, secrets) or f"Issue {item.number}"
     return _Wording(title, f"{header}\n{text}", closes)
 
 

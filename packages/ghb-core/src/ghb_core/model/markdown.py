@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from ghb_core.base.text import printable
+from ghb_core.model.bot_commands import BOT_COMMAND
 from ghb_core.model.references import CLOSING, REFERENCE
 
 if TYPE_CHECKING:
@@ -13,7 +14,14 @@ if TYPE_CHECKING:
 
 ZERO_WIDTH = "\u200b"
 _COMMENT = r"(?s)<!--.*?(?:-->|\Z)"
-_ACTIVE = r"<(?=!--)|(?<![A-Za-z0-9])@(?=\S)|&(?=#0*64;|#[xX]0*40;|commat;)"
+# The tags that load something, and those that would turn the code of a later text back into HTML.
+_TAGS = "img|image|picture|video|audio|source|track|svg|iframe|embed|object|input|link|pre|script|style|textarea"
+# The first character of a hidden comment, an image or a mention. None of them works in code.
+_ACTIVE = (
+    rf"<(?=[!?]|(?i:{_TAGS})(?![\w-]))|!(?=\[)"
+    rf"|(?<![A-Za-z0-9])@(?=[^\s{ZERO_WIDTH}])|&(?=#0*64;|#[xX]0*40;|commat;)"
+)
+_FOOTNOTE = r"(?m)^[ >]*\[\^[^\]\s]+\]:"
 _CODE_SPAN = r"(?s)\\.|(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)"
 
 
@@ -30,16 +38,23 @@ def _shown_of_comment(before: str, comment: str) -> str:
 
 
 def defused(markdown: str, *, spare_code: bool = True) -> str:
-    """Change the text so that it cannot forge a marker, close an issue or ping anyone. Code stays fit to copy.
+    """Change the text so that it cannot forge a marker, close an issue, ping anyone, load an image or command a bot.
 
+    Code stays fit to copy, except for what works even there.
     Pass `spare_code=False` for text that will be cut or joined to other text, where its code may stop being code.
     """
     text = re.sub(r"<(?=!--\s*(?:[\w.-]+-automation|ghb |/?AGENT-QUEUE))", f"<{ZERO_WIDTH}", printable(markdown))
     # Break closing keywords even in code, since a squash merge copies the description into a commit message.
     text = re.sub(rf"{CLOSING}(?={REFERENCE})", lambda found: f"{found[0].rstrip()} issue ", text)
-    if not spare_code:
-        return re.sub(_ACTIVE, rf"\g<0>{ZERO_WIDTH}", text)
-    return _outside_code(text, _ACTIVE, lambda _, sign: sign + ZERO_WIDTH)
+    text = re.sub(BOT_COMMAND, rf"\g<0>{ZERO_WIDTH}", text)
+    # GitHub reads what is indented under a footnote as prose, where the parser here sees code.
+    if spare_code and not re.search(_FOOTNOTE, text):
+        # Breaking a tag can change what is code after it, so repeat until nothing changes.
+        for _ in range(3):
+            before, text = text, _outside_code(text, _ACTIVE, lambda _, sign: sign + ZERO_WIDTH)
+            if text == before:
+                return text
+    return re.sub(_ACTIVE, rf"\g<0>{ZERO_WIDTH}", text)
 
 
 def closed(markdown: str) -> str:
