@@ -169,3 +169,29 @@ def test_a_transcript_line_past_the_limit_is_kept_but_not_read(world):
     [record] = world.tick().records
     assert record["report"]["outcome"] == "complete"
     assert Path(record["run"]["transcript"]).stat().st_size > 5_000_000
+
+
+def test_a_new_key_stays_local_though_it_begins_like_one_in_the_base(world):
+    def key(length):
+        lines = ["-----BEGIN OPENSSH PRIVATE KEY-----", random_text(70), random_text(length)]
+        return "\n".join([*lines, "-----END OPENSSH PRIVATE KEY-----\n"])
+
+    world.seed(files={"tests/id_ed25519": key(68)})
+    world.add_issue()
+    world.agent({"write": {"deploy/new": key(69), "deploy/old": key(68), ".env": "DB_PASSWORD=Tr0ub4dor&3"}})
+    world.tick(check=1)
+    [comment] = world.comments(1)
+    assert "`deploy/new` holds" in comment
+    assert "`.env` holds" in comment
+    assert "`deploy/old`" not in comment
+    assert list(world.refs()) == ["refs/heads/main"]
+
+
+def test_a_title_and_a_summary_set_nothing_off(world):
+    world.add_issue(title="Ask `@eve` [skip ci] " + "@a " * 75)
+    world.agent(WORK | {"message": "Done.\n/lgtm\n![a](https://x.example/a)\nghb-outcome: complete"})
+    world.tick()
+    [pull] = world.pulls()
+    assert len(pull["title"]) <= 256
+    for posted in (pull["title"], pull["body"], world.comments(1)[0]):
+        assert not any(text in posted for text in ("@eve", "[skip ci]", "/lgtm", "!["))

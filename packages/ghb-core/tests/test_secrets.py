@@ -35,7 +35,7 @@ def settings(home, monkeypatch):
     ids=lambda secret: secret[:14].strip("-"),
 )
 def test_well_known_formats_are_redacted(settings, secret):
-    assert Secrets(settings).redact(f'key = "{secret}"') in ('key = "[redacted]"', 'key = "s[redacted]"')
+    assert Secrets(settings).redact(f'key = "{secret}"') == 'key = "[redacted]"'
 
 
 @pytest.mark.parametrize(("value", "is_secret"), [("postgres", False), ("password123", False), ("h7Kq29xWpa", True)])

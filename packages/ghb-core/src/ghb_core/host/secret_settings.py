@@ -24,11 +24,12 @@ _ORDINARY = (
     r"[A-Za-z][a-z]{0,11}|(?i:password|testpass(word)?|changeme)\d*"  # A word, such as a test database's password.
     r"|[A-Z]+(_[A-Z0-9]+)+|\d{1,11}|[\d.]+\.\d+"  # A variable's name, a number or a version.
     r"|\$[A-Za-z_]+|%\w+%|<.*>|.*(\$[{(]|\{\{|\{env:).*"  # A reference to a value that is kept elsewhere.
+    r"|pk_(live|test)_\w+"  # A key that Stripe means to be public.
     r"|(~|\.\.?|\$\w+)/.*|(/[a-z_.][\w.@-]*)+/?|[\w./-]+\.(json|pem|key|txt|p12|ya?ml|toml)|\w+://.*"  # A path or URL.
     r"|(?i:.*(your[_-]|placeholder|redacted|change[_-]?me|not[_-]needed|x{6}|\*{3}).*)"
 )
 _URL_PASSWORD = r"://[^\s/:@]*:([^\s/@]+)@"
-_ASSIGNMENT = r"""([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?=("[^"\n]*"|'[^'\n]*'|(?:Bearer |Basic )?[^\s"']+))"""
+_ASSIGNMENT = r"""([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?=("[^"\n]*"|'[^'\n]*'|(?:Bearer |Basic )?[^\s"']{1,8192}))"""
 _QUERY_FIELD = r"[?&;]([\w-]+)=([^\s&;#\"']+)"
 
 
@@ -58,7 +59,7 @@ def in_file(path: Path) -> set[str]:
         return set()
     with suppress(ValueError, RecursionError):
         return set(in_value(_parse(path, text)))
-    return set(_in_text(text))
+    return set(in_text(text))
 
 
 def _parse(path: Path, text: str) -> object:
@@ -81,7 +82,7 @@ def in_value(value: object, name: str = "", *, handed_on: bool = False) -> Itera
             yield from in_value(inner, before if is_flag else name, handed_on=handed_on)
     elif isinstance(value, str) and SHORTEST <= len(value) <= LONGEST:
         yield from _named(name, value)
-        yield from _in_text(value)
+        yield from in_text(value)
         if handed_on and not re.search(_PUBLIC_NAME, name):
             yield from _random_words(value)
 
@@ -105,7 +106,7 @@ def _random_words(value: str) -> Iterator[str]:
             yield word
 
 
-def _in_text(text: str) -> Iterator[str]:
+def in_text(text: str) -> Iterator[str]:
     """The secrets in dotenv, ini, YAML and .npmrc lines, and in URLs, headers and command lines."""
     if "=" not in text and ":" not in text:
         return

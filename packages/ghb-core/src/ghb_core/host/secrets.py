@@ -12,51 +12,29 @@ from ghb_core.base import hosts, paths
 from ghb_core.base.errors import UsageError
 from ghb_core.base.files import editing, read_json
 from ghb_core.config.schema import Config
-from ghb_core.host import secret_settings
+from ghb_core.host import secret_formats, secret_settings
+from ghb_core.host.secret_formats import Kind, Secret
+from ghb_core.host.secret_settings import is_ordinary
 
 MAX_REMEMBERED = 500
 _LOGIN_FILES = (".credentials.json", "auth.json")
-# Each starts with fixed text, which lets the search skip through a large file.
-_FORMATS = {
-    "a GitHub token": (rb"gh[pousr]_[A-Za-z0-9]{36}\b", rb"github_pat_\w{82}\b"),
-    "an Anthropic key": (rb"sk-ant-[a-z]{3,5}\d\d-[\w-]{40,}",),
-    "an OpenAI key": (rb"sk-(?:(?:proj|svcacct|admin)-[\w-]{60,}|[A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})",),
-    "an AWS key": (rb"A[KS]IA[A-Z0-9]{16}\b",),
-    "a Google key": (rb"AIza[\w-]{35}(?![\w-])",),
-    "a Slack token": (rb"xox[abpr]-\d{8,}-[\w-]{20,}",),
-    "a Stripe key": (rb"k_live_[A-Za-z0-9]{24,}",),
-    "a GitLab token": (rb"glpat-[\w-]{20,}",),
-    "an npm token": (rb"npm_[A-Za-z0-9]{36}\b",),
-    "a PyPI token": (rb"pypi-AgEIcHlwaS5vcmc[\w-]{50,}",),
-    "a private key": (
-        rb"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+(?:[\w-]+: [^\n\\]{0,200}(?:\s|\\n)+){0,9}"
-        rb"[A-Za-z0-9+/]{60}[A-Za-z0-9+/=\s\\]*",
-    ),
-}
-_PLACEHOLDER = rb"(?i)example|dummy|fake|sample|placeholder|redacted|your_?(?:key|token)|x{6}|0{8}|abcdefgh|12345678"
 
 
 class Secrets:
     def __init__(self, config: Config) -> None:
-        own = {value for value in _own_credentials(config) if not secret_settings.is_ordinary(value)}
-        encoded = {
-            b64encode(each.encode()).rstrip(b"=") for value in own for each in (value, f"x-access-token:{value}")
-        }
-        self.own = sorted({value.encode(errors="replace") for value in own} | encoded, key=len, reverse=True)
+        own = {value.encode(errors="replace") for value in _own_credentials(config) if not is_ordinary(value)}
+        # A short secret's base64 is too short to be taken for base64, so it is looked for as it stands.
+        self.own = own | {b64encode(value).rstrip(b"=") for value in own if len(value) < 18}
 
-    def find(self, data: bytes) -> Iterator[tuple[str, bytes]]:
-        """Each secret's kind, and its text."""
-        yield from (("one of this machine's credentials", value) for value in self.own if value in data)
-        for kind, patterns in _FORMATS.items():
-            for found in (match for pattern in patterns for match in re.finditer(pattern, data)):
-                # A long run of letters and digits before it means that it is part of some encoded data.
-                embedded = re.fullmatch(rb"[A-Za-z0-9+]{4}", data[max(0, found.start() - 4) : found.start()])
-                if not embedded and not re.search(_PLACEHOLDER, found[0][:100]) and len(set(found[0])) > 9:
-                    yield kind, found[0]
+    def find(self, data: bytes) -> Iterator[Secret]:
+        yield from (Secret(Kind.OWN, value) for value in self.own if value in data)
+        yield from secret_formats.find(data)
 
     def redact(self, text: str) -> str:
         data = text.encode(errors="replace")
-        for _, secret in list(self.find(data)):
+        found = {secret.text for secret in self.find(data)}
+        found |= {run for run, decoded in secret_formats.base64_runs(data) if any(self.find(decoded))}
+        for secret in sorted(found, key=len, reverse=True):
             data = data.replace(secret, b"[redacted]")
         return data.decode(errors="replace")
 
@@ -88,7 +66,7 @@ def _remembered() -> list[str]:
 def without_github_tokens(config: Config, text: str) -> str:
     """Any GitHub token, such as an MCP server's, would let an agent act as the owner."""
     own = [re.escape(token) for token in _configured_tokens(config) if len(token) >= secret_settings.SHORTEST]
-    return re.sub("|".join([*own, *map(bytes.decode, _FORMATS["a GitHub token"])]), "redacted", text)
+    return re.sub("|".join([*own, *map(bytes.decode, secret_formats.GITHUB_TOKENS)]), "redacted", text)
 
 
 def _own_credentials(config: Config) -> Iterator[str]:
