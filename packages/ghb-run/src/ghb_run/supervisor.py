@@ -19,7 +19,6 @@ from ghb_core.model.record import RunStatus
 
 from .lines import Lines
 from .reach import Reach
-from .redaction import redacted
 
 POLL = 0.2
 GRACE = 10  # Seconds between SIGTERM and SIGKILL, unless the lease is too short for that.
@@ -126,7 +125,7 @@ class Supervisor:
             yield _Command(*self.workspace.command(argv, env=env), [])
             return
         with outlet.opened(gate) as way_out:
-            mounts = [*sandbox.shown(way_out.shown), *mounts, *redacted(self.workspace, mounts)]
+            mounts = [*sandbox.shown(way_out.shown), *mounts]
             argv, env = [*way_out.launcher, *argv], {**env, **way_out.env}
             yield _Command(*self.workspace.command(argv, env=env, mounts=mounts, network=False), [way_out.descriptor])
 

@@ -62,6 +62,7 @@ def kept(config: Config, live: list[Claim]) -> Iterator[Json]:
     in_use = {(claim.repo, claim.key) for claim in live}
     for workspace in Workspace.every(config):
         if (workspace.repo, workspace.key) not in in_use and (reason := _why_kept(workspace)):
+            workspace.disarm()  # A run that was killed could not do this.
             item = {"repo": workspace.repo, "number": workspace.state.number}
             yield {"state": "kept", **item, "path": str(workspace.path), "reason": reason}
 

@@ -42,6 +42,8 @@ def _xdg(variable: str, default: str) -> Path:
 
 def _private(directory: Path) -> Path:
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if directory.stat().st_mode & 0o077:  # It was there before, or was restored from a backup.
+        directory.chmod(directory.stat().st_mode & 0o700)
     return directory.resolve()
 
 
@@ -92,6 +94,7 @@ CLAIMS = Place(state_dir, "claims", 7 * DAY, f"{_REPO}/*")
 
 RUNS = Place(state_dir, "runs", 30 * DAY, f"{_REPO}/*/*")
 TRASH = Place(state_dir, "trash", HOUR)
+STAND_INS = Place(state_dir, "stand-ins", 30 * DAY)  # What a sandbox shows in place of a file with a secret.
 CRASHES = Place(state_dir, "crashes", DAY)
 THROTTLES = Place(state_dir, "throttle", 30 * DAY)
 LEASE_SIGHTINGS = Place(state_dir, "leases", 30 * DAY, f"{_REPO}/*")

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import stat
 import sys
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,27 +38,79 @@ def wrap(config: Config, argv: list[str], cwd: Path, mounts: list[Mount], *, net
     system = [Path(path) for path in toolchains.SYSTEM if Path(path).exists()]
     mounts = [
         *shown(system),
-        *(Mount(path) for path in (Path("/tmp"), Path("/var/tmp"), Path.home())),
+        *(Mount(path) for path in (Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"), Path.home())),
         *shown(path for path in config.sandbox.read if path.exists()),
         *mounts,
         *shown((path for path in config.sandbox.write if path.exists()), writable=True),
     ]
-    by_target = {mount.target: mount for mount in (*mounts, *_masks(config, mounts))}
+    bwrap = shutil.which("bwrap") or "bwrap"
     arguments = ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     arguments += ["--proc", "/proc", "--dev", "/dev", *([] if network else ["--unshare-net"])]
-    covered: list[Mount] = []
-    for mount in sorted(by_target.values(), key=lambda each: len(each.target.parts)):
-        above = next((each for each in reversed(covered) if files.is_within(mount.target, each.target)), None)
-        if above and above.source == above.target and mount[1:] == (mount.target, above.writable):
-            continue  # It shows already, and may be a symlink, which cannot be mounted on.
-        if above and above.source and not above.writable and not mount.target.exists():
-            continue  # A cache below a directory that the owner shows read-only has no place to go.
-        covered.append(mount)
-        if mount.source:
-            arguments += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.target)]
+    placed = _placed([*mounts, *_masks(config, mounts)])
+    for mount in placed.values():
+        if not mount.source:
+            arguments += [*_size_limit(bwrap, mount.target), "--tmpfs", str(mount.target)]
+        elif _can_stay_link(mount, placed):
+            arguments += ["--symlink", str(mount.source.resolve()), str(mount.target)]
         else:
-            arguments += ["--tmpfs", str(mount.target)]
-    return [shutil.which("bwrap") or "bwrap", *arguments, "--chdir", str(cwd), "--", *argv]
+            arguments += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.target)]
+    # Both are held in memory, and bubblewrap can give them no size.
+    arguments += ["--remount-ro", "/dev", "--remount-ro", "/"]
+    return [bwrap, *arguments, "--chdir", str(cwd), "--", *argv]
+
+
+def _placed(mounts: list[Mount]) -> dict[Path, Mount]:
+    """The mounts to make by their targets, outer ones first. Of two with one target, the later counts."""
+    by_target = {mount.target: mount for mount in mounts}
+    placed: dict[Path, Mount] = {}
+    for mount in sorted(by_target.values(), key=lambda each: len(each.target.parts)):
+        above = _holder(mount.target, placed)
+        if not above or _fits_in(mount, above):
+            placed[mount.target] = mount
+    return placed
+
+
+def _holder(path: Path, placed: dict[Path, Mount]) -> Mount | None:
+    return next((placed[place] for place in (path, *path.parents) if place in placed), None)
+
+
+def _fits_in(mount: Mount, above: Mount) -> bool:
+    if not above.source:
+        return True
+    if above.source == above.target and mount.source == mount.target and mount.writable == above.writable:
+        return False  # It shows already, and may be a symlink, which cannot be mounted on.
+    mount_point = above.source.resolve() / mount.target.relative_to(above.target)
+    if not above.writable:
+        return mount_point.exists()  # A cache below a directory that the owner shows read-only has no place to go.
+    # In a directory of ghb's that an agent can write, a link on the way is the agent's, and bubblewrap would follow it.
+    return above.source == above.target or os.path.realpath(mount_point) == str(mount_point)
+
+
+def _can_stay_link(mount: Mount, placed: dict[Path, Mount]) -> bool:
+    """A program finds its own files through its link. So the link is kept if what it leads to is in sight."""
+    if mount.source != mount.target or not mount.target.is_symlink() or not mount.target.is_file():
+        return False
+    above, destination = _holder(mount.target.parent, placed), _holder(mount.target.resolve(), placed)
+    if mount.writable or (above and above.source):
+        return False
+    return destination is not None and destination.source == destination.target
+
+
+def _size_limit(bwrap: str, directory: Path) -> list[str]:
+    """Temporary directories are held in memory. /tmp may take a quarter of it, and each of the others a sixteenth."""
+    if not _takes_size(bwrap):
+        return []
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return ["--size", str(memory // (4 if directory == Path("/tmp") else 16))]
+
+
+@cache
+def _takes_size(bwrap: str) -> bool:
+    """`--size` came with bubblewrap 0.7, and a setuid one refuses it. Reading the program is quicker than asking it."""
+    try:
+        return not os.stat(bwrap).st_mode & stat.S_ISUID and b"--size" in Path(bwrap).read_bytes()
+    except OSError:
+        return False
 
 
 def _masks(config: Config, mounts: list[Mount]) -> list[Mount]:

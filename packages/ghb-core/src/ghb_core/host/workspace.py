@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -12,7 +11,7 @@ from ghb_core.base.command import Done, run_command
 from ghb_core.base.errors import UsageError
 from ghb_core.base.files import delete_tree
 from ghb_core.config.schema import Config
-from ghb_core.host import processes, sandbox, toolchains
+from ghb_core.host import disarming, processes, sandbox, view
 from ghb_core.host.store import Store
 from ghb_core.model.record import Record
 from ghb_core.model.state import Scratch, WorkspaceState
@@ -45,6 +44,7 @@ class Workspace:
         self.path = directory / "work"
         self.state_path = directory / "facts.json"
         self.result_path = directory / "result.json"
+        self._disarmed_path = directory / "disarmed.json"
         self.store = Store(repo)
 
     @staticmethod
@@ -104,23 +104,35 @@ class Workspace:
         network: bool = True,
     ) -> tuple[list[str], dict[str, str]]:
         """The command line and environment that run `argv` here: in the sandbox, and without the token."""
-        tokens = {os.environ.get(name) for name in hosts.TOKEN_VARIABLES} - {None, ""}
-        allowed = {name: os.environ[name] for name in toolchains.VARIABLES if name in os.environ} | dict(env)
-        allowed = {name: value for name, value in allowed.items() if value not in tokens}
-        allowed |= {processes.MARK: str(self.path), "GIT_LFS_SKIP_SMUDGE": "1", "GIT_TERMINAL_PROMPT": "0"}
-        if self.config.sandbox.mode == "none":
-            return list(argv), allowed
-        stores = [Store(repo).path for repo in (self.repo, *self.state.stores)]
-        own = [
-            *sandbox.shown([*self._tools, *filter(Path.exists, stores)]),
-            *sandbox.shown([self.path], writable=not self.state.read_only),
-            *mounts,
-        ]
-        return sandbox.wrap(self.config, list(argv), self.path, own, network=network), allowed
+        return self._command(argv, env, mounts, network=network, record_secrets=True)
 
-    @cached_property
-    def _tools(self) -> set[Path]:
-        return toolchains.installed(os.environ, [])
+    def _command(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        mounts: Iterable[sandbox.Mount],
+        *,
+        network: bool,
+        record_secrets: bool,
+    ) -> tuple[list[str], dict[str, str]]:
+        disarming.restore(self.path, self._disarmed_path)
+        state = self.state
+        stores = [Store(repo).path for repo in (self.repo, *state.stores)]
+        return view.command(
+            self.config,
+            argv,
+            self.path,
+            env={**env, processes.MARK: str(self.path), "GIT_LFS_SKIP_SMUDGE": "1", "GIT_TERMINAL_PROMPT": "0"},
+            mounts=[*sandbox.shown(filter(Path.exists, stores)), *mounts],
+            writable=not state.read_only,
+            network=network,
+            record_secrets=record_secrets,
+        )
+
+    def disarm(self) -> None:
+        """Make git safe for the owner to run here, until the next command. Without a sandbox, nothing is safe."""
+        if self.config.sandbox.mode != "none" and self.path.exists():
+            disarming.disarm(self.path, self._disarmed_path)
 
     def shell(
         self, script: str, *args: str, stdin: str = "", stdout: IO[bytes] | None = None, network: bool = False
@@ -132,8 +144,12 @@ class Workspace:
         env |= {"GIT_CEILING_DIRECTORIES": str(self.directory)}
         for role in ("AUTHOR", "COMMITTER"):
             env |= {f"GIT_{role}_NAME": git.IDENTITY["user.name"], f"GIT_{role}_EMAIL": git.IDENTITY["user.email"]}
-        argv, env = self.command(["/bin/sh", "-c", _LIBRARY + script, "sh", *args], env=env, network=network)
-        return run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path)
+        argv = ["/bin/sh", "-c", _LIBRARY + script, "sh", *args]
+        argv, env = self._command(argv, env, [], network=network, record_secrets=False)
+        done = run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path)
+        if not self.state.running:
+            self.disarm()
+        return done
 
     def recover(self, *, in_any_case: bool = False) -> None:
         """Clear away what an interrupted run left behind, apart from its work."""
@@ -142,6 +158,7 @@ class Workspace:
             self.shell(_MEND)
             with self.editing() as state:
                 state.running = False
+            self.disarm()
         self.drop_scratch(keep_commits=True)  # After a crash, they may be the owner's.
 
     def untracked(self, *options: str) -> list[str]:

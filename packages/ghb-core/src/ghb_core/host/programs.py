@@ -1,0 +1,74 @@
+"""Tell programs from other files, and find what a link or a wrapper script starts."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_LONGEST_WRAPPER = 8192  # Bytes. A longer script is a program in its own right.
+_SECRET_NAME = re.compile(
+    r"\.env.*|.*\.(env|key|p12|pfx)|.*key\.pem|\.(npmrc|netrc|condarc|pypirc|git-credentials|ssh|gnupg|aws)|id_(rsa|ed25519|ecdsa)"
+    r"|\.?(credentials?|secrets?|tokens?|keys?|keyrings)(\..*)?|auth\.json|age\.txt|pip\.conf|vars",
+    re.IGNORECASE,
+)
+_ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)=["']?([~$/][\w{}.@+/-]*)["']?\s*$""", re.MULTILINE)
+# A path, after what it starts from: a variable, a tilde, the end of `$(dirname ...)`, or nothing.
+_PATH = re.compile(r"""(\$\w+|\$\{[^}]*\}|~|\))?"?(/[\w.@+/-]+)""")
+_QUOTED_PATH = re.compile(r"""["'](\$\w+|\$\{[^}]*\})?(/[^"'$\n]* [^"'$\n]*)["']""")
+_RUN_BY_INTERPRETER = (".js", ".mjs", ".cjs", ".py", ".rb", ".jar", ".sh")
+
+
+def has_secret_name(name: str) -> bool:
+    return _SECRET_NAME.fullmatch(name) is not None
+
+
+def listing(directory: Path) -> tuple[list[Path], list[Path]]:
+    """A directory's programs, and its other entries. Other links are neither: they lead nowhere in the sandbox."""
+    programs, others = [], []
+    with suppress(OSError), os.scandir(directory) as entries:
+        for entry in entries:
+            path = directory / entry.name
+            if _is_plain_file(path) and os.access(path, os.X_OK):
+                programs.append(path)
+            elif not entry.is_symlink():
+                others.append(path)
+    return programs, others
+
+
+def leads_to(program: Path, home: Path) -> list[Path]:
+    """The next step of a link, or the programs that a wrapper script names."""
+    try:
+        if program.is_symlink():
+            step = program.readlink()
+            found = [Path(os.path.normpath(program.parent / step)), program.resolve()]
+            return found if _is_plain_file(program.resolve()) else []
+        with program.open("rb") as file:
+            start = file.read(_LONGEST_WRAPPER + 1) if file.read(2) == b"#!" else b""
+    except (OSError, RuntimeError):
+        return []
+    script = os.fsdecode(start)
+    if len(start) > _LONGEST_WRAPPER:
+        script = script.partition("\n")[0]
+    started = list(_started_by(script, program.parent, home))
+    return [*started, *(path.resolve() for path in started)]
+
+
+def _started_by(script: str, directory: Path, home: Path) -> Iterator[Path]:
+    starts = {"": "", "~": str(home), "HOME": str(home)}
+    for name, value in _ASSIGNMENT.findall(script):
+        for start, rest in _PATH.findall(value):
+            starts[name] = starts.get(start.strip("${}"), str(directory)) + rest
+    for line in map(str.strip, script.splitlines()):
+        if "/" not in line or line.startswith(("#", ". ", "source ")):
+            continue  # What a script sources is often its keys.
+        for start, rest in (*_PATH.findall(line), *_QUOTED_PATH.findall(line)):
+            # Any other variable is taken for the script's own directory, as in the shims of npm and pnpm.
+            path = Path(os.path.normpath(starts.get(start.strip("${}"), str(directory)) + rest))
+            is_interpreted = line.startswith("exec ") and path.suffix in _RUN_BY_INTERPRETER
+            if _is_plain_file(path) and (is_interpreted or os.access(path, os.X_OK)) and _is_plain_file(path.resolve()):
+                yield path
+
+
+def _is_plain_file(path: Path) -> bool:
+    return not path.name.startswith(".") and not has_secret_name(path.name) and os.path.isfile(path)
