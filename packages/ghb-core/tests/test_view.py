@@ -5,12 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from host import can_sandbox
-
 from ghb_core.base import paths
 from ghb_core.config.schema import Config
 from ghb_core.host import view
 from ghb_core.host.workspace import Workspace
+from host import can_sandbox
 
 pytestmark = pytest.mark.skipif(not can_sandbox(), reason="bubblewrap cannot run here")
 SAYS_OK = "#!/bin/sh\necho ok\n"

@@ -18,6 +18,7 @@ _HEADING = f"""# ghb wrote this, so that git runs nothing of the agent's. The ne
 \tfsmonitor = false
 """
 _MAX_BYTES = 1_000_000
+_LONGEST_PATH = 3500  # Linux opens none of more than 4,096 bytes.
 _SECTION = re.compile(r'\[(\w+)(?: "[^"\\]*")?\]')
 _SETTING = re.compile(r'(\w+) = ([^"\\]*)')
 _HARMLESS = re.compile(
@@ -36,13 +37,15 @@ def disarm(root: Path, ledger: Path) -> None:
     held = [pointer for pointer in pointers if _destination(pointer) not in repositories]
     # An unfinished rebase has a list of steps, which can be commands.
     held += [path / "rebase-merge" for path in repositories]
-    for path in held:
+    configs = {path / "config" for path in repositories}
+    held = sorted([*held, *configs])
+    # Inner paths go first, since renaming a directory changes the paths below it.
+    for path in reversed(held):
         with _pinned(path.parent) as directory:
-            _hold(directory / path.name)
-    for path in repositories:
-        with _pinned(path) as directory:
-            _replace_config(directory / "config")
-    held += [path / "config" for path in repositories]
+            if path in configs:
+                _replace_config(directory / path.name)
+            else:
+                _hold(directory / path.name)
     files.write_json(ledger, {str(path.relative_to(root)): True for path in held})
 
 
@@ -65,6 +68,9 @@ def _survey(root: Path) -> tuple[set[Path], list[Path]]:
     waiting = [str(root)]
     while waiting:
         directory = waiting.pop()
+        if len(os.fsencode(directory)) > _LONGEST_PATH:
+            pointers.append(Path(directory))  # It is too deep to search, so it is held whole.
+            continue
         entries = _entries(directory)
         waiting += [entry.path for entry in entries.values() if entry.is_dir(follow_symlinks=False)]
         if ".git" in entries and not entries[".git"].is_dir(follow_symlinks=False):
@@ -87,15 +93,15 @@ def _entries(directory: str) -> dict[str, os.DirEntry[str]]:
         return {}
 
 
-def _destination(pointer: Path) -> Path:
-    if pointer.is_symlink():
-        return Path(os.path.realpath(pointer)) if pointer.name == ".git" and os.path.isdir(pointer) else pointer
+def _destination(pointer: Path) -> Path | None:
+    """Where it sends git. One that goes through a link has no sure destination."""
     named = _read(pointer).rstrip("\r\n")
     if pointer.name == ".git":
         named = named.removeprefix("gitdir: ")
     if not named or not named.isprintable():
-        return pointer
-    return Path(os.path.realpath(pointer.parent / named))
+        return None
+    destination = os.path.normpath(pointer.parent / named)
+    return Path(destination) if os.path.realpath(pointer.parent / named) == destination else None
 
 
 @contextmanager
@@ -147,7 +153,7 @@ def _harmless_config(text: str) -> str:
 
 def _read(path: Path) -> str:
     """A link, a pipe or a huge file reads as empty."""
-    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+    with suppress(OSError), os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         data = file.read(_MAX_BYTES) or b""
         if len(data) < _MAX_BYTES:
             return data.decode(errors="surrogateescape")

@@ -71,4 +71,5 @@ def _started_by(script: str, directory: Path, home: Path) -> Iterator[Path]:
 
 
 def _is_plain_file(path: Path) -> bool:
-    return not path.name.startswith(".") and not has_secret_name(path.name) and os.path.isfile(path)
+    is_private = path.name.startswith(".") or has_secret_name(path.name)
+    return not is_private and os.access(path, os.F_OK) and path.is_file()

@@ -108,7 +108,7 @@ def _size_limit(bwrap: str, directory: Path) -> list[str]:
 def _takes_size(bwrap: str) -> bool:
     """`--size` came with bubblewrap 0.7, and a setuid one refuses it. Reading the program is quicker than asking it."""
     try:
-        return not os.stat(bwrap).st_mode & stat.S_ISUID and b"--size" in Path(bwrap).read_bytes()
+        return not Path(bwrap).stat().st_mode & stat.S_ISUID and b"--size" in Path(bwrap).read_bytes()
     except OSError:
         return False
 

@@ -87,7 +87,9 @@ def _find(home: Path, search_path: str, named: tuple[Path, ...], programs: tuple
     for directory in dict.fromkeys(search_path.split(os.pathsep)):
         search.add_path_entry(Path(directory))
     for program in programs:
-        search.add_program(Path(program))
+        # A launcher in a system directory may start one under the home directory.
+        for step in (Path(program), *program_files.leads_to(Path(program), home)):
+            search.add_program(step)
     for path in (*mise_settings(), Path("/etc/resolv.conf").resolve()):
         search.show(path)
     return Toolchains(frozenset(search.shown), frozenset(search.hidden))
@@ -149,17 +151,21 @@ class _Search:
             self.show(packages)
         elif directory.name in ("bin", "sbin", "shims", "libexec", "condabin"):
             self._add_prefix(root)
-        elif root.parent.is_relative_to(self.home / ".local/share") and root.name == "versions":
-            self.add_toolchain(directory)  # As in share/APP/versions/1/. APP's own directory may hold its data.
-        elif _has_any(directory, _TOOLCHAIN_MARKS):
+        elif self._is_toolchain(directory):
             self.add_toolchain(directory)
+
+    def _is_toolchain(self, directory: Path) -> bool:
+        """One version of a program counts, as in ~/.local/share/APP/versions/1. APP itself may hold its data."""
+        real = Path(os.path.realpath(directory))
+        is_version = real.parent.name in ("versions", "releases") and str(real).startswith(f"{self.home.resolve()}/.")
+        return is_version or _has_any(directory, _TOOLCHAIN_MARKS)
 
     def _add_prefix(self, root: Path) -> None:
         if root in (self.home, self.home / ".local"):
             return
-        if _has_any(root, _TOOLCHAIN_MARKS):
+        if self._is_toolchain(root):
             self.add_toolchain(root)
-        elif os.path.exists(root / "pyvenv.cfg"):
+        elif _has_any(root, ("pyvenv.cfg",)):
             # Only its parts are shown, since a virtual environment can be made in a project's own directory.
             for name in ("pyvenv.cfg", "bin", *_PREFIX_PARTS):
                 self.show(root / name)
@@ -180,7 +186,7 @@ class _Search:
     def _may_show(self, place: Path) -> bool:
         if place.parent in self.shown:
             return True
-        if not place.is_absolute() or is_system(place) or not os.path.exists(place):
+        if not place.is_absolute() or is_system(place) or not os.access(place, os.F_OK):
             return False
         real = place.resolve()
         return not self.home.resolve().is_relative_to(real) and real.name not in (".ssh", ".gnupg", ".aws")

@@ -28,6 +28,8 @@ def command(
 ) -> tuple[list[str], dict[str, str]]:
     """The command line and environment that run `argv` in `directory`: in the sandbox, and without the token."""
     variables = _variables(config, env)
+    if config.sandbox.mode == "none" and not record_secrets:
+        return list(argv), variables
     mounts = list(mounts)
     tools = toolchains.find(os.environ, [])
     settings = _settings(config, mounts, tools)
