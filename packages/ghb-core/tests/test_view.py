@@ -100,7 +100,7 @@ def test_pnpms_global_packages_reach_their_dependencies(home):
     main = put(pnpm / "store/v11/links/cli/1/node_modules/cli/main.js", "cat ~/.local/share/pnpm/store/*/*/dep/*/*/*/*")
     (pnpm / "global/v11/a/node_modules").mkdir(parents=True)
     (pnpm / "global/v11/a/node_modules/cli").symlink_to(main.parent)
-    shim = '#!/bin/sh\nbasedir=$(dirname "$0")\nexec sh "$basedir/../global/v11/a/node_modules/cli/main.js"\n'
+    shim = """#!/bin/sh\nbasedir=$(dirname "$0")\nexec sh "$basedir"/'../global/v11/a/node_modules/cli/main.js'\n"""
     assert inside("cli", put(pnpm / "bin/cli", shim).parent) == ["ok"]
 
 

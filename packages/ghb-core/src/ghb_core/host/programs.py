@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 _LONGEST_WRAPPER = 8192  # Bytes. A longer script is a program in its own right.
@@ -14,7 +15,7 @@ _SECRET_NAME = re.compile(
 )
 _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)=["']?([~$/][\w{}.@+/-]*)["']?\s*$""", re.MULTILINE)
 # A path, after what it starts from: a variable, a tilde, the end of `$(dirname ...)`, or nothing.
-_PATH = re.compile(r"""(\$\w+|\$\{[^}]*\}|~|\))?"?(/[\w.@+/-]+)""")
+_PATH = re.compile(r"""(\$\w+|\$\{[^}]*\}|~|\))?(/[\w.@+/-]+)""")
 _QUOTED_PATH = re.compile(r"""["'](\$\w+|\$\{[^}]*\})?(/[^"'$\n]* [^"'$\n]*)["']""")
 _RUN_BY_INTERPRETER = (".js", ".mjs", ".cjs", ".py", ".rb", ".jar", ".sh")
 
@@ -50,11 +51,17 @@ def leads_to(program: Path, home: Path) -> list[Path]:
     script = os.fsdecode(start)
     if len(start) > _LONGEST_WRAPPER:
         script = script.partition("\n")[0]
-    started = list(_started_by(script, program.parent, home))
+    return _started_by(script, program.parent, home)
+
+
+@cache
+def _started_by(script: str, directory: Path, home: Path) -> list[Path]:
+    """The answer is kept, since a version manager has hundreds of shims with the same text."""
+    started = set(_named_programs(script, directory, home))
     return [*started, *(path.resolve() for path in started)]
 
 
-def _started_by(script: str, directory: Path, home: Path) -> Iterator[Path]:
+def _named_programs(script: str, directory: Path, home: Path) -> Iterator[Path]:
     starts = {"": "", "~": str(home), "HOME": str(home)}
     for name, value in _ASSIGNMENT.findall(script):
         for start, rest in _PATH.findall(value):
@@ -62,7 +69,8 @@ def _started_by(script: str, directory: Path, home: Path) -> Iterator[Path]:
     for line in map(str.strip, script.splitlines()):
         if "/" not in line or line.startswith(("#", ". ", "source ")):
             continue  # What a script sources is often its keys.
-        for start, rest in (*_PATH.findall(line), *_QUOTED_PATH.findall(line)):
+        unquoted = line.replace('"', "").replace("'", "")
+        for start, rest in (*_PATH.findall(unquoted), *_QUOTED_PATH.findall(line)):
             # Any other variable is taken for the script's own directory, as in the shims of npm and pnpm.
             path = Path(os.path.normpath(starts.get(start.strip("${}"), str(directory)) + rest))
             is_interpreted = line.startswith("exec ") and path.suffix in _RUN_BY_INTERPRETER
