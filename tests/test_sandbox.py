@@ -148,10 +148,10 @@ def test_a_tools_data_directory_stays_out_of_sight(world):
     assert world.show(BRANCH, "seen") == ""
 
 
-def test_git_is_safe_in_the_workspace_that_status_shows_after_a_crash(world, home):
+def test_git_is_safe_in_the_workspace_that_status_shows_after_an_unfinished_run(world, home):
     mark = home / "mark"
     world.agent(shell(f"git config core.fsmonitor 'touch {mark}; :'"))
-    world.run("ghb-run", stdin=world.run("ghb-checkout", stdin=[{"repo": "ann/app", "number": 1}]).records)
-    [kept] = [row for row in world.run("ghb-status", "--json").records if row["state"] == "kept"]
+    world.run("bash", "-c", "ghb-discover | ghb-route | ghb-claim -- bash -c 'ghb-checkout | ghb-run'", check=False)
+    [kept] = [row for row in world.run("ghb-status", "--json", check=False).records if row["state"] == "kept"]
     world.run("git", "status", cwd=kept["path"])
     assert not mark.exists()

@@ -147,8 +147,7 @@ class Workspace:
         argv = ["/bin/sh", "-c", _LIBRARY + script, "sh", *args]
         argv, env = self._command(argv, env, [], network=network, record_secrets=False)
         done = run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path)
-        if not self.state.running:
-            self.disarm()
+        self.disarm()
         return done
 
     def recover(self, *, in_any_case: bool = False) -> None:
@@ -158,7 +157,6 @@ class Workspace:
             self.shell(_MEND)
             with self.editing() as state:
                 state.running = False
-            self.disarm()
         self.drop_scratch(keep_commits=True)  # After a crash, they may be the owner's.
 
     def untracked(self, *options: str) -> list[str]:
