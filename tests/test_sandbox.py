@@ -152,6 +152,6 @@ def test_git_is_safe_in_the_workspace_that_status_shows_after_an_unfinished_run(
     mark = home / "mark"
     world.agent(shell(f"git config core.fsmonitor 'touch {mark}; :'"))
     world.run("bash", "-c", "ghb-discover | ghb-route | ghb-claim -- bash -c 'ghb-checkout | ghb-run'", check=False)
-    [kept] = [row for row in world.run("ghb-status", "--json", check=False).records if row["state"] == "kept"]
+    [kept] = [row for row in world.run("ghb-status", check=False).records if row["state"] == "kept"]
     world.run("git", "status", cwd=kept["path"])
     assert not mark.exists()
