@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
@@ -38,8 +39,9 @@ def is_ordinary(value: str) -> bool:
     return len(value) < SHORTEST or bool(re.fullmatch(_ORDINARY, value))
 
 
-def is_secret_name(name: str) -> bool:
-    return bool(re.search(_SECRET_NAME, name)) and not re.search(_PUBLIC_NAME, name)
+@lru_cache(maxsize=1024)
+def _is_secret_name(name: str) -> bool:
+    return bool(re.search(_SECRET_NAME, name))
 
 
 def looks_random(value: str) -> bool:
@@ -88,13 +90,17 @@ def in_value(value: object, name: str = "", *, handed_on: bool = False) -> Itera
 
 
 def _named(name: str, value: str) -> Iterator[str]:
-    value = re.sub(r"(?i)^(?:bearer|basic|token) +", "", value.strip())
-    if is_ordinary(value) or len(value) > LONGEST:
+    """The value, if its name marks it as a secret. Many things are called a key, so that one must also look random."""
+    is_marked = _is_secret_name(name)
+    if not (is_marked or name.lower().endswith("key")) or re.search(_PUBLIC_NAME, name):
         return
-    if is_secret_name(name) and (" " not in value or "pass" in name.lower()):
-        yield value
-    elif name.lower().endswith("key") and not re.search(_PUBLIC_NAME, name):
+    value = re.sub(r"(?i)^(?:bearer|basic|token) +", "", value.strip())
+    if len(value) > LONGEST or is_ordinary(value):
+        return
+    if not is_marked:
         yield from _random_words(value)
+    elif " " not in value or "pass" in name.lower():
+        yield value
 
 
 def _random_words(value: str) -> Iterator[str]:
