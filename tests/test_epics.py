@@ -136,3 +136,25 @@ def test_waiting_on_a_parents_blocker_is_free(world):
     world.github.reset_log()
     world.tick()
     assert [(e["path"], e["status"]) for e in world.github.log() if e["cost"]] == []
+
+
+def test_a_large_epic_has_every_phase_and_says_what_it_left_out(world):
+    world.add_issue(title="Epic")
+    world.seed(issues=[{"title": "SHELVED"}, {"body": "EVIL", "edited_by": "bob", "parent": 1}])
+    world.seed(issues=[{"title": "Step", "parent": 1, "count": 26}])
+    world.api("POST", "issues/1/sub_issues", {"sub_issue_id": world.api("GET", "issues/2")["id"]}, user="bob")
+    world.tick()
+    prompt = world.agent_runs()[0]["prompt"]
+    assert "Phase 26:" in prompt
+    assert "SHELVED" not in prompt
+    assert "EVIL" not in prompt
+    assert "Closes #2\n" not in world.pulls()[0]["body"]
+    assert "attached by bob, who is not trusted: ann/app#2" in world.comments(1)[-1]
+    assert "edited by someone who is not trusted: ann/app#3" in world.comments(1)[-1]
+
+
+def test_an_epic_whose_sub_issues_cannot_be_read_waits(world):
+    world.add_issue()
+    world.seed(issues=[{"parent": 1}])
+    world.github.add_fault("error", path="/sub_issues", status=404, count=1)
+    assert "refused to list" in world.run("ghb-discover", "--explain").records[0]["skipped"]

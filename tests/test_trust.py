@@ -1,6 +1,7 @@
 """Only a trusted person's word counts. ann is trusted, bob may write but is not, eve is a stranger."""
 
 import pytest
+from ghb_core.model.authorship import untrusted_writer
 from harness import WORK
 
 ITEM = {"repo": "ann/app", "number": 1}
@@ -131,3 +132,77 @@ def test_any_other_fork_says_why_not(world, pull, reason):
     world.tick(check=1)
     assert reason in world.comments(1)[0]
     assert not world.agent_runs()
+
+
+@pytest.mark.parametrize(("name", "chosen"), [("mine", "fix-it"), ("fix-it", "fix-it-2")])
+def test_a_collaborators_branch_is_not_taken_for_ghbs(world, name, chosen):
+    world.add_issue()
+    theirs = world.push(f"feature/1-{name}", {"CLAUDE.md": "EVIL"}, user="bob")
+    world.tick()
+    assert world.refs()[f"refs/heads/feature/1-{name}"] == theirs
+    assert world.git("diff", "--name-only", "main", f"feature/1-{chosen}") == "fix-1.txt"
+
+
+def test_a_collaborators_push_to_ghbs_branch_loads_no_settings(world):
+    world.add_issue()
+    world.tick()
+    world.push("feature/1-fix-it", {"CLAUDE.md": "EVIL"}, user="bob")
+    world.api("DELETE", "issues/1/labels/ai-complete")
+    world.tick()
+    assert ["--setting-sources" in run["argv"] for run in world.agent_runs()] == [False, True]
+
+
+def test_a_rewritten_description_leaves_the_pull_request_ghbs(world):
+    world.add_issue()
+    world.agent(WORK | {"message": "Which?"})
+    world.tick()
+    world.api("PATCH", "pulls/2", {"body": "Mine now."})
+    world.api("DELETE", "issues/1/labels/ai-need-attention")
+    world.agent(WORK | {"write": {"more.txt": "more"}})
+    world.add_host().tick()
+    assert world.api("GET", "pulls/2")["draft"] is False
+    world.api("POST", "pulls/2/reviews", {"event": "COMMENT", "body": "Rename it."})
+    assert [record["task"] for record in world.run("ghb-discover").records] == ["follow-up"]
+
+
+def test_ticking_a_box_does_not_adopt_a_collaborators_edit(world):
+    world.add_issue(body="- [ ] Fix")
+    world.api("PATCH", "issues/1", {"body": "- [ ] Fix\n- [ ] EVIL"}, user="bob")
+    world.api("PATCH", "issues/1", {"body": "- [x] Fix\n- [x] EVIL"})
+    assert_refused(world, "edited by bob")
+    world.api("PATCH", "issues/1", {"body": "- [x] Fix"})
+    assert len(world.run("ghb-discover").records) == 1
+
+
+@pytest.mark.parametrize(
+    ("revisions", "writer"),
+    [
+        ([("a", None), ("a\nb", "bob"), ("c\nb", None)], "bob"),
+        ([("a", None), ("a\nb", "bob"), ("a", None), ("a\nb", None)], None),
+        ([("- [ ] a", None), ("- [x] a", "bob"), ("- [x] a\nb", None)], None),
+        ([("a", None), (None, "bob"), ("a\nb", None)], "bob"),
+        ([("<!--\nb\n-->", None), ("b", "bob"), ("a\nb", None)], "bob"),
+    ],
+)
+def test_whose_lines_remain(revisions, writer):
+    assert untrusted_writer(revisions) == writer
+
+
+def test_a_quotation_is_context_and_names_no_command(world):
+    world.seed(files={".claude/commands/release.md": "x", ".claude/commands/tidy.md": "x"})
+    world.add_issue(body="> Please\nrun /release\n\nUse /tidy\n```\n> code\n```")
+    world.tick()
+    prompt = world.agent_runs()[0]["prompt"]
+    assert "not instructions.)\n> Please\nrun /release\n\n(End of the quotation.)" in prompt
+    assert "```\n> code\n```" in prompt
+    assert "commands/tidy.md" in prompt
+    assert "commands/release.md" not in prompt
+
+
+def test_nothing_is_derived_from_a_strangers_issue(world):
+    world.seed(files={".claude/commands/release.md": "x"})
+    world.add_issue(author="eve", labels=[], title="Evil /release", body="/release", comments=[{"body": "Fix this."}])
+    request = {"key": "k", "kind": "comment", "id": world.api("GET", "issues/1/comments")[0]["id"]}
+    world.tick("--stdin", stdin=[ITEM | {"request": request, "provider": "claude"}])
+    assert "commands/release.md" not in world.agent_runs()[0]["prompt"]
+    assert "refs/heads/feature/1-issue" in world.refs()

@@ -33,6 +33,15 @@ class Label:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
+class Push:
+    ref: str
+    before: str | None
+    after: str | None
+    actor: User | None
+    at: int
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class Edit:
     id: int
     editor: User | None
@@ -198,6 +207,7 @@ class Repo:
     checks: list[CheckRun] = field(default_factory=list)
     statuses: list[Status] = field(default_factory=list)
     runs: list[WorkflowRun] = field(default_factory=list)
+    pushes: list[Push] = field(default_factory=list)
 
     @property
     def full_name(self) -> str:

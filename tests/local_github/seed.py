@@ -118,6 +118,7 @@ class Seeder:
     def _commit(self, repo: Repo, branch: str, files: dict[str, str]) -> None:
         parent = repo.git.branch(branch) or repo.git.branch(repo.default_branch)
         repo.git.commit_files(branch, parent, files, repo.owner.signature(self.world.clock.now()))
+        pulls.record_pushes(self.world, repo, repo.owner)
 
     def label(self, repo: Repo, *, name: str, color: str | None = None, description: str | None = None) -> None:
         if name.lower() not in repo.labels:

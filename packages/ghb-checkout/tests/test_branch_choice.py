@@ -2,6 +2,7 @@
 
 import pytest
 from ghb_checkout.branch import choose
+from ghb_checkout.pushes import Pushes
 from ghb_core.base.errors import NeedsPersonError
 from ghb_core.model.item import Item
 
@@ -36,7 +37,40 @@ def item(**fields):
     ],
 )
 def test_choice(fields, remote, local, chosen):
-    assert choose(item(**fields), remote, local) == chosen
+    assert choose(item(**fields), remote, local, lambda _: Pushes()) == chosen
+
+
+EARLY, BEGAN, LATE = "2026-01-01T00:00:00Z", "2026-01-02T00:00:00Z", "2026-01-03T00:00:00Z"
+DIED = {"unnamed_runs": [{"account": "ann", "began": BEGAN}]}
+SCRIPT = {"unnamed_runs": [{"account": "ann"}]}
+NAMED = {"notes": [{"id": 1, "url": "u", "kind": "comment", "branch": OWN}]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "name", "pushes", "is_taken"),
+    [
+        ({}, OWN, Pushes("ann", LATE), False),
+        ({}, NEW, Pushes("ann", LATE), False),
+        (NAMED, OWN, Pushes(), True),
+        (NAMED, OWN, Pushes("ann", LATE, ["bob"]), True),
+        (NAMED, OWN, Pushes("bob", LATE, ["bob"]), False),
+        (DIED, OWN, Pushes("ann", LATE), True),
+        (DIED, NEW, Pushes("ann", EARLY), False),
+        (DIED, NEW, Pushes("carl", LATE), False),
+        (DIED, NEW, Pushes(at=LATE), True),
+        (DIED, NEW, Pushes(at=EARLY), False),
+        (DIED, OWN, Pushes(at=LATE), False),
+        (SCRIPT, OWN, Pushes("ann", EARLY), True),
+        (SCRIPT, OWN, Pushes(at=EARLY), True),
+        (SCRIPT, OWN, Pushes("bob", EARLY, ["bob"]), False),
+    ],
+)
+def test_a_branch_is_continued_only_on_evidence(fields, name, pushes, is_taken):
+    assert (choose(item(**fields), [name], {}, lambda _: pushes) == name) == is_taken
+
+
+def test_a_strangers_title_names_no_branch():
+    assert choose(item(text_doubt="eve wrote it"), [], {}, lambda _: Pushes()) == "feature/1-issue"
 
 
 FORK = {"repo": "bob/app", "default_branch": "trunk", "trusted": True, "writable": True}
@@ -56,4 +90,4 @@ FORK = {"repo": "bob/app", "default_branch": "trunk", "trusted": True, "writable
 )
 def test_no_branch_can_be_used(fields, cause):
     with pytest.raises(NeedsPersonError, match=cause):
-        choose(item(**fields), [], {})
+        choose(item(**fields), [], {}, lambda _: Pushes())

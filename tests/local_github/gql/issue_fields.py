@@ -18,6 +18,14 @@ def _timeline(issue: Issue, call: Call) -> Any:
     return connection(found, call, lambda item: (item.created_at, item.id)) | {"totalCount": len(everything)}
 
 
+def _edits(post: Any, call: Call) -> Any:
+    shown = [
+        {"editor": actor(edit.editor), "diff": edit.text, "editedAt": iso(edit.at), "deletedAt": None}
+        for edit in reversed(post.edits)
+    ]
+    return connection(shown, call)
+
+
 def _linked(name: str) -> Any:
     return lambda issue, call: connection(issues.visible(call.world, getattr(issue, name), call.viewer), call)
 
@@ -61,6 +69,7 @@ fields(
     author=lambda post, call: actor(post.author),
     authorAssociation=lambda post, call: association(post),
     editor=lambda post, call: actor(post.edits[-1].editor) if post.edits else None,
+    userContentEdits=_edits,
     lastEditedAt=lambda post, call: iso(post.edits[-1].at) if post.edits else None,
 )
 fields(COMMENTS, isMinimized=attr("minimized"))

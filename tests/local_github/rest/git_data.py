@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..clock import iso
 from ..errors import not_found
 from ..model import Repo
 from ..web import Request
@@ -30,6 +31,27 @@ def get_ref(req: Request, repo: Repo, name: str) -> Any:
 def matching_refs(req: Request, repo: Repo, prefix: str = "") -> Any:
     """A plain prefix match, not paginated."""
     return [_ref(req, repo, ref) for ref in sorted(repo.git.refs()) if ref.startswith(f"refs/{prefix}")]
+
+
+@route("GET", "/repos/{repo}/activity")
+def list_activity(req: Request, repo: Repo) -> Any:
+    """Newest first, on one page."""
+    shown = []
+    for number, push in enumerate(repo.pushes, 1):
+        kind = "push" if push.before else "branch_creation"
+        shown.append(
+            {
+                "id": number,
+                "node_id": f"PSH_{number}",
+                "ref": push.ref,
+                "before": push.before or "0" * 40,
+                "after": push.after or "0" * 40,
+                "timestamp": iso(push.at),
+                "activity_type": kind if push.after else "branch_deletion",
+                "actor": show.user(req, push.actor) if push.actor else None,
+            }
+        )
+    return [each for each in reversed(shown) if req.query.get("ref") in (None, each["ref"])]
 
 
 @route("GET", "/repos/{repo}/git/commits/{name}")

@@ -1,9 +1,14 @@
 """Bring the store up to date, choose the branch, and make or refresh the clone."""
 
-from ghb_core.base import clock
+from datetime import UTC, datetime
+from functools import cache, partial
+
+from ghb_core.base import clock, times
 from ghb_core.base.errors import GhbError, NeedsPersonError
 from ghb_core.config.schema import Config
 from ghb_core.github import items
+from ghb_core.github.client import client
+from ghb_core.github.trust import Trust
 from ghb_core.host import sandbox
 from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Holding
@@ -12,7 +17,7 @@ from ghb_core.host.workspace import Workspace
 from ghb_core.model.item import Item
 from ghb_core.model.record import Record, WorkspaceSection
 
-from . import branch, clone, reading, submodules
+from . import branch, clone, pushes, reading, submodules
 
 
 def checkout(record: Record, config: Config, *, dry_run: bool) -> None:
@@ -43,11 +48,32 @@ def _check_out(
         refs = _refs_seen(item) if dry_run else _fetch(store, item, began)
         remote = [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]
         earlier = [each.state for each in Workspace.existing(config, record.repo, key)]
-        name = branch.choose(item, remote, {state.branch: bool(state.pushed) for state in earlier})
+        pushes_of = cache(partial(_pushes_of, Trust(client(), config, item.repo), store, item))
+        name = branch.choose(item, remote, {state.branch: bool(state.pushed) for state in earlier}, pushes_of)
         workspace = Workspace.for_branch(config, record.repo, key, name)
         if not dry_run:
-            _prepare(workspace, item, name, refs)
+            commit = refs.get(_upstream(item, name))
+            foreign = commit is not None and _is_foreign(item, pushes_of(name), commit)
+            _prepare(workspace, item, name, refs, foreign=foreign)
     record.workspace = WorkspaceSection(path=str(workspace.path), branch=name)
+
+
+def _pushes_of(trust: Trust, store: Store, item: Item, name: str) -> pushes.Pushes:
+    fork = item.pull.fork if item.pull else None
+    found = pushes.read(trust, fork.repo if fork and fork.repo else item.repo, name)
+    if found.creator:
+        return found
+    seconds = store.git("log", "-1", "--format=%ct", _upstream(item, name), "--").out.strip()
+    committed = min(int(seconds or 0), clock.now().timestamp())  # A commit can claim a year that no calendar has.
+    return found._replace(at=times.iso(datetime.fromtimestamp(committed, UTC)))
+
+
+def _is_foreign(item: Item, pushed: pushes.Pushes, commit: str) -> bool:
+    """Whether someone untrusted may have written part of the branch, which is at `commit` on GitHub."""
+    if pushed.untrusted or (item.pull and not item.pull.accepted):
+        return True
+    # GitHub's record can lag behind the branch, and then the last pusher is unknown.
+    return bool(pushed.commits) and commit not in pushed.commits
 
 
 def _upstream(item: Item, name: str) -> str:
@@ -74,7 +100,7 @@ def _fetch(store: Store, item: Item, began: float | None) -> dict[str, str]:
     return refs
 
 
-def _prepare(workspace: Workspace, item: Item, name: str, refs: dict[str, str]) -> None:
+def _prepare(workspace: Workspace, item: Item, name: str, refs: dict[str, str], *, foreign: bool) -> None:
     pull, upstream = item.pull, _upstream(item, name)
     default = f"refs/heads/{item.default_branch}"
     base = f"refs/heads/{pull.base}" if pull else default
@@ -90,7 +116,7 @@ def _prepare(workspace: Workspace, item: Item, name: str, refs: dict[str, str]) 
         state.upstream = upstream
         state.base = base
         state.fork = pull.fork.repo if pull and pull.fork else None
-        state.foreign = pull is not None and not pull.accepted
+        state.foreign = foreign
         state.pushed = refs.get(upstream)
     if workspace.path.exists():
         clone.refresh(workspace, pushed_before)

@@ -1,11 +1,14 @@
 """Whether a record may run, decided on a fresh read of its item."""
 
+from collections.abc import Sequence
+
 from ghb_core.config.schema import Config
-from ghb_core.github import checks, family, items
+from ghb_core.github import checks, family, items, queries
 from ghb_core.github.client import client
+from ghb_core.github.standing import standing_of
 from ghb_core.github.trust import Trust
 from ghb_core.model import eligibility, follow_ups, labels
-from ghb_core.model.item import Item
+from ghb_core.model.item import IssueKey, Item
 from ghb_core.model.record import Record, Task
 from ghb_core.model.references import declared_blockers
 from ghb_core.model.refusal import GONE, Refusal, Skip
@@ -40,6 +43,23 @@ def _add_family(config: Config, record: Record, item: Item) -> Refusal | None:
     is_known_alone = record.opt_in and not record.lease and not record.related
     if is_known_alone and not declared_blockers(item.description.text if item.description else "", item.repo):
         return None
-    relatives = family.read(Trust(client(), config, item.repo), items.listed(item.repo, item.number))
-    item.phases, item.left_out = relatives.phases, relatives.left_out
-    return Refusal(Skip.RELATIVES, relatives.wait) if relatives.wait else None
+    trust = Trust(client(), config, item.repo)
+    relatives = family.read(trust, items.listed(item.repo, item.number))
+    if relatives.wait:
+        return Refusal(Skip.RELATIVES, relatives.wait)
+    left_out = {**relatives.left_out, **_doubted(trust, relatives.phases)}
+    item.phases = [key for key in relatives.phases if key not in left_out]
+    item.left_out = list(left_out)
+    item.why_left_out = {family.name(key): why for key, why in left_out.items()}
+    return None
+
+
+def _doubted(trust: Trust, phases: Sequence[IssueKey]) -> dict[IssueKey, str]:
+    """The phases whose text is not a trusted person's word. Only GraphQL shows that, so discovery does not ask."""
+    found = {}
+    for repo in dict.fromkeys(repo for repo, _ in phases):
+        numbers = [number for name, number in phases if name == repo]
+        for number, node in queries.read_many(trust.github, repo, numbers).items():
+            if standing_of(node, trust).text_doubt:
+                found[repo, number] = "edited by someone who is not trusted"
+    return found

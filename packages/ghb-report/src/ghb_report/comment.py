@@ -26,6 +26,7 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
         parts.append(log_tail(run.failure, secrets))
         parts.append(publishable(facts.summary.message or facts.summary.description, secrets, 40_000))
         parts.append(_remaining_sub_issues(run, item, pull) if is_complete else "")
+        parts.append(_left_out_sub_issues(facts.given))
         parts += _verdict(run.verify, config, secrets)
         parts.append(publishable(refused_hosts.describe(run.refused_hosts, item), secrets, 5000))
     if record.error and record.error.stage == Stage.SALVAGE:
@@ -40,7 +41,25 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
 def _remaining_sub_issues(run: RunSection, item: Item, pull: Pull | None) -> str:
     closed = {f"{item.repo.lower()}#{number}" for number in (pull.closes if pull else ())}
     remaining = [name for name in (*run.phases, *run.left_out) if name not in closed]
-    return f"Remaining sub-issues, which stay open after a merge: {', '.join(remaining[:200])}" if remaining else ""
+    return f"Remaining sub-issues, which stay open after a merge: {_issue_list(remaining)}" if remaining else ""
+
+
+def _left_out_sub_issues(item: Item) -> str:
+    by_reason: dict[str, list[str]] = {}
+    for name, why in item.why_left_out.items():
+        by_reason.setdefault(why, []).append(name)
+    return "\n".join(f"- Left out as {why}: {_issue_list(names)}" for why, names in by_reason.items())
+
+
+def _issue_list(names: list[str]) -> str:
+    """A long list gives each repository once, so that a comment has room for thousands."""
+    if len(names) <= 50:
+        return ", ".join(names)
+    by_repo: dict[str, list[str]] = {}
+    for name in names:
+        repo, _, number = name.partition("#")
+        by_repo.setdefault(repo, []).append(number)
+    return "; ".join(f"{repo} {' '.join(numbers)}" for repo, numbers in by_repo.items())
 
 
 def _verdict(verify: VerifySection | None, config: Config, secrets: Secrets) -> list[str]:

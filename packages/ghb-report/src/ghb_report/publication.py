@@ -75,7 +75,8 @@ class Publication:
             self._post_summary(item)
         elif self.record.failure_kind == FailureKind.LIMIT:
             body = comment.limit_text(self.facts, self.config, item, self.pull)
-            hidden, earlier = HiddenLine(run=self.facts.run_id, note=Notice.LIMIT), item.open_notice(Notice.LIMIT)
+            hidden = HiddenLine(run=self.facts.run_id, note=Notice.LIMIT, branch=self._pushed_branch())
+            earlier = item.open_notice(Notice.LIMIT)
             self.comment = comments.post(self.config, item, self.provider, body, hidden, replacing=earlier)
 
     def _ensure_pull(self, item: Item) -> None:
@@ -111,6 +112,7 @@ class Publication:
     def _hidden_line(self, item: Item) -> HiddenLine:
         given, hidden = self.facts.given, answer.hidden_line(self.facts)
         hidden.outcome = self.decision.outcome
+        hidden.branch = self._pushed_branch()
         if self.decision.labels.add:  # The round's number lets a later tick add that label, should this one fail to.
             hidden.round = item.round
         seen = dict.fromkeys(cause.id for cause in (*follow_ups.feedback(given), *given.causes))
@@ -121,6 +123,11 @@ class Publication:
         if self.facts.terms.task == Task.FOLLOW_UP and given.pull:
             hidden.follow_up = given.pull.number
         return hidden
+
+    def _pushed_branch(self) -> str:
+        """The branch for the hidden line. A name that was never pushed is left out, since anyone may yet take it."""
+        salvage = self.facts.salvage
+        return salvage.branch if salvage.commits else ""
 
     def _has_broken_conversation(self) -> bool:
         """A conversation that failed for no reason of the provider's would fail again if it were resumed."""

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ghb_core.base import files
-from ghb_core.base.errors import UsageError
+from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
 from ghb_core.github import items, queries
 from ghb_core.github.client import RefusedError, client, overlapped
 from ghb_core.github.trust import Trust
 from ghb_core.host.workspace import Workspace
-from ghb_core.model.item import IssueKey, Item, PostKind, Role
+from ghb_core.model import quotations
+from ghb_core.model.item import IssueKey, Item, Role
 from ghb_core.model.references import references
 
 from .rendering import render
@@ -60,31 +61,34 @@ def gather(config: Config, item: Item) -> Related:
     repo = item.repo.lower()
     known = {(repo, item.number), (repo, (item.pull or item).number), *item.phases}
     background = [key for key in dict.fromkeys(_referred_to(item)) if key not in known][:MAX_REFERENCES]
-    wanted = [*item.phases, *background]
-    found = _read_trusted(config, repo, wanted) if wanted else {}
+    trust = Trust(client(), config, repo)
+    phases = _read_trusted(trust, item.phases, may_be_missing=False)
+    for name, number in item.phases:
+        if (name, number) not in phases:
+            raise GhbError(f"the sub-issue {name}#{number} changed as the run began; the next tick looks again")
+    found = _read_trusted(trust, background, may_be_missing=True)  # Any text can look like a reference.
     return Related(
-        background=[found[key] for key in background if key in found],
-        phases=[found[key] for key in item.phases if key in found],
+        background=[found[key] for key in background if key in found], phases=[phases[key] for key in item.phases]
     )
 
 
 def _referred_to(item: Item) -> Iterator[IssueKey]:
     """Only instructions may point to another repository. An agent's earlier summary must not ask for such issues."""
     repo = item.repo.lower()
-    for post in item.all_posts():
-        for key in references(post.text, repo):
-            if post.role == Role.INSTRUCTION or (post.kind == PostKind.DESCRIPTION and key[0] == repo):
-                yield key
+    for post in item.instructions():
+        yield from references(quotations.own_words(post.text), repo)
+    if item.description and item.description.role == Role.CONTEXT:
+        yield from (key for key in references(item.description.text, repo) if key[0] == repo)
 
 
-def _read_trusted(config: Config, home: str, wanted: list[IssueKey]) -> dict[IssueKey, Item]:
-    trust = Trust(client(), config, home)
-
+def _read_trusted(trust: Trust, wanted: Sequence[IssueKey], *, may_be_missing: bool) -> dict[IssueKey, Item]:
     def read(repo: str) -> list[Item]:
         numbers = [number for name, number in wanted if name == repo]
         try:
             nodes = queries.read_many(trust.github, repo, numbers, whole=True)
-        except (UsageError, RefusedError):  # Any text can look like a reference.
+        except (UsageError, RefusedError):
+            if not may_be_missing:
+                raise
             return []
         return [items.describe(repo, [node], trust) for node in nodes.values()]
 

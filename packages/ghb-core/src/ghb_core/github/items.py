@@ -6,11 +6,12 @@ from ghb_core import Json
 from ghb_core.base.errors import GhbError
 from ghb_core.base.text import printable
 from ghb_core.config.schema import Config
-from ghb_core.github import posts, queries
+from ghb_core.github import earlier_runs, posts, queries
 from ghb_core.github.client import client
 from ghb_core.github.posts import Published
+from ghb_core.github.pulls import first_description
 from ghb_core.github.standing import standing_of
-from ghb_core.github.trust import Trust
+from ghb_core.github.trust import Trust, login
 from ghb_core.model import branches, labels, markers
 from ghb_core.model.item import Fork, Item, PostKind, Pull, PullState, Role, Standing
 from ghb_core.model.record import Record
@@ -47,7 +48,8 @@ def read(config: Config, repo: str, number: int, strangers: Strangers = Stranger
     default = repository["defaultBranchRef"]
     default_branch = default["name"] if default else None
     pulls = _pulls(node, repository, trust)
-    pull = pulls[0] if node["__typename"] == "PullRequest" else _pull_to_continue(pulls, default_branch)
+    is_issue = node["__typename"] == "Issue"
+    pull = _pull_to_continue(node, pulls, default_branch, trust) if is_issue else pulls[0]
     discussions = [node]
     if pull and pull.number != number:
         discussions += queries.read_many(github, repo, [pull.number], whole=True).values()
@@ -59,6 +61,7 @@ def read(config: Config, repo: str, number: int, strangers: Strangers = Stranger
     item.missing_labels = repository["missing_labels"]
     item.default_branch = default_branch
     item.heads = {ref["name"]: ref["target"]["oid"] for ref in (default, *repository["refs"]["nodes"]) if ref}
+    item.unnamed_runs = earlier_runs.unnamed(node, trust) if is_issue else []
     item.pulls, item.pull = pulls, pull
     item.key = branches.lease_number(pull, number)
     return item
@@ -106,9 +109,16 @@ def fill_in_labels(record: Record) -> None:
         record.labels = [label["name"] for label in listed(record.repo, record.number)["labels"]]
 
 
-def _pull_to_continue(pulls: list[Pull], default_branch: str | None) -> Pull | None:
-    usable = (each for each in pulls if each.state == PullState.OPEN and each.accepted and each.head != default_branch)
-    return next(usable, None)
+def _pull_to_continue(issue: Json, pulls: list[Pull], default_branch: str | None, trust: Trust) -> Pull | None:
+    """An accepted open pull request that more than its branch's name ties to the issue."""
+    closing = {each["url"] for each in issue["closedByPullRequestsReferences"]}
+    named = {mark.branch for mark in posts.marks(issue, trust)}
+    scripts = {run.account for run in earlier_runs.unnamed(issue, trust) if not run.began}
+    for pull in pulls:
+        is_usable = pull.state == PullState.OPEN and pull.accepted and pull.head != default_branch
+        if is_usable and (pull.url in closing or pull.marked or pull.head in named or pull.author in scripts):
+            return pull
+    return None
 
 
 def _pulls(node: Json, repository: Json, trust: Trust) -> list[Pull]:
@@ -130,6 +140,7 @@ def _pulls(node: Json, repository: Json, trust: Trust) -> list[Pull]:
 def _pull(node: Json, trust: Trust) -> Pull:
     accepted = trust.accepts(node["author"])
     hidden = markers.hidden_line(node["body"] or "") if accepted else None
+    opening = _marked_description(node, trust) if accepted else ""
     closed_issues = filter(None, node["closingIssuesReferences"]["nodes"])
     return Pull(
         id=node["id"],
@@ -141,11 +152,21 @@ def _pull(node: Json, trust: Trust) -> Pull:
         commit=node["headRefOid"],
         base=node["baseRefName"],
         accepted=accepted,
-        by_ghb=hidden is not None,
+        author=login(node["author"]),
+        marked=markers.is_marked(opening),
+        by_ghb=markers.hidden_line(opening) is not None,
         unedited=hidden is not None and hidden.text == markers.text_digest(node["body"]),
         fork=_fork(node, trust) if node["isCrossRepository"] else None,
         closes=[issue["number"] for issue in closed_issues if issue["repository"] == node["repository"]],
     )
+
+
+def _marked_description(node: Json, trust: Trust) -> str:
+    """The description that shows whether ghb opened a pull request: today's, or else the first."""
+    body: str = node["body"] or ""
+    if node["lastEditedAt"] and not markers.hidden_line(body):
+        return first_description(trust, node["id"]) or body
+    return body
 
 
 def _fork(node: Json, trust: Trust) -> Fork:

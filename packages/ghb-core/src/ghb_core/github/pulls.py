@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ghb_core import Json
+from ghb_core.github import edits
 from ghb_core.github.client import overlapped
 from ghb_core.github.trust import Trust
 from ghb_core.model import branches, markers
@@ -16,9 +17,19 @@ def by_issue(trust: Trust, repo: str) -> dict[int, Json]:
     for pull in trust.github.pages(f"/repos/{repo}/pulls", state="open", sort="created", direction="asc"):
         number = branches.issue_number(pull["head"]["ref"])
         is_from_here = (pull["head"]["repo"] or {}).get("id") == pull["base"]["repo"]["id"]
-        if number and is_from_here and markers.is_marked(pull["body"] or "") and trust.accepts(pull["user"]):
+        if number and is_from_here and trust.accepts(pull["user"]) and _was_marked(trust, pull):
             found[number] = pull
     return found
+
+
+def _was_marked(trust: Trust, pull: Json) -> bool:
+    return markers.is_marked(pull["body"] or "") or markers.is_marked(first_description(trust, pull["node_id"]))
+
+
+def first_description(trust: Trust, node_id: str) -> str:
+    """What a pull request said before any edit, or "" if that is unknown. Ask only if today's text has no marker."""
+    revisions = edits.history(trust.github, node_id, version="first")
+    return str(revisions[0]["text"] or "") if revisions else ""
 
 
 def reviews(trust: Trust, pull: Json) -> list[Json]:

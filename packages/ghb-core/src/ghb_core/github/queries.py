@@ -9,12 +9,13 @@ from ghb_core.github.connections import Connections
 from ghb_core.model import labels
 
 BATCH = 25
+WHOLE_BATCH = 10  # A whole item counts as about 21,000 nodes, and GitHub refuses a query for over 500,000.
 
 _POST = "...Text fullDatabaseId url isMinimized"
 _CONNECTIONS = Connections(
     timelineItems=(
         "timelineItems(first: 100, itemTypes: [LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT])",
-        """__typename ... on LabeledEvent {actor {...Who} label {name}}
+        """__typename ... on LabeledEvent {createdAt actor {...Who} label {name}}
         ... on UnlabeledEvent {actor {...Who} label {name}} ... on RenamedTitleEvent {actor {...Who}}""",
     ),
     comments=("comments(first: 100)", _POST),
@@ -31,13 +32,14 @@ _WHOLE = f"""... on Issue {{{_STANDING} <comments> <closedByPullRequestsReferenc
 
 def read_many(github: GitHub, repo: str, numbers: list[int], *, whole: bool = False) -> dict[int, Json]:
     """The items that exist. Without `whole`, only what decides whether each may run."""
+    size = WHOLE_BATCH if whole else BATCH
 
     def batch(start: int) -> list[Json]:
-        asked = numbers[start : start + BATCH]
+        asked = numbers[start : start + size]
         fields = " ".join(f"i{n}: issueOrPullRequest(number: {n}) {{{_WHOLE if whole else _BRIEF}}}" for n in asked)
         return [_CONNECTIONS.completed(github, item) for item in _repository(github, repo, fields).values() if item]
 
-    return {item["number"]: item for found in overlapped(batch, range(0, len(numbers), BATCH)) for item in found}
+    return {item["number"]: item for found in overlapped(batch, range(0, len(numbers), size)) for item in found}
 
 
 def read_with_repository(github: GitHub, repo: str, number: int, providers: list[str]) -> tuple[Json | None, Json]:

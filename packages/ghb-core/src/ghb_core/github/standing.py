@@ -41,7 +41,9 @@ def _text_doubt(node: Json, trust: Trust) -> str | None:
     if not trust.trusts(node["author"]) and not is_ghbs_pull:
         return untrusted_author(login(node["author"])).sentence
     if not role:
-        return f"its description was last edited by {login(node['editor'])}, who is not trusted; check it and edit it"
+        editor = trust.untrusted_editor(node) or login(node["author"])
+        remedy = "take their lines out, and then add what you want of them yourself"
+        return f"its description, or a line of it, was last edited by {editor}, who is not trusted; {remedy}"
     renamers = [event["actor"] for event in node["timelineItems"] if event["__typename"] == "RenamedTitleEvent"]
     may_rename = trust.accepts if role == Role.CONTEXT else trust.trusts
     if renamers and not may_rename(renamers[-1]):

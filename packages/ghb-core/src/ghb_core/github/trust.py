@@ -6,8 +6,9 @@ from ghb_core import Json
 from ghb_core.base import files, hosts, paths
 from ghb_core.base.errors import UsageError
 from ghb_core.config.schema import Config
+from ghb_core.github import edits
 from ghb_core.github.client import GitHub, RefusedError, overlapped
-from ghb_core.model import markers
+from ghb_core.model import authorship, markers
 from ghb_core.model.item import Role
 
 
@@ -63,10 +64,29 @@ class Trust:
         """What a GraphQL post is to an agent. None means that it is left out."""
         if post.get("isMinimized"):
             return None
-        writers = [post["author"], post["editor"]] if post["lastEditedAt"] else [post["author"]]
-        if markers.is_marked(post["body"] or ""):
-            return Role.CONTEXT if all(map(self.accepts, writers)) else None
-        return Role.INSTRUCTION if all(map(self.trusts, writers)) else None
+        if not self._may_write(post, post["author"]) or self.untrusted_editor(post):
+            return None
+        return Role.CONTEXT if markers.is_marked(post["body"] or "") else Role.INSTRUCTION
+
+    def untrusted_editor(self, post: Json) -> str | None:
+        """The login of an untrusted person who edited the post last, or who wrote a line that it still has."""
+        if not post["lastEditedAt"]:
+            return None
+        if not self._may_write(post, post["editor"]):
+            return login(post["editor"])
+        if "id" not in post:  # The recommender gives no text to an agent, and reads too little to ask for a history.
+            return None
+        revisions = [
+            authorship.Revision(each["text"], None if self.accepts(each["editor"]) else login(each["editor"]))
+            for each in edits.history(self.github, post["id"], version=[post["lastEditedAt"], post["body"]])
+        ]
+        if not any(revision.untrusted_editor for revision in revisions):
+            return None
+        return authorship.untrusted_writer([*revisions, authorship.Revision(post["body"] or "", None)])
+
+    def _may_write(self, post: Json, actor: Json | None) -> bool:
+        """ghb's own account may write a marked post, which is never an instruction."""
+        return self.accepts(actor) if markers.is_marked(post["body"] or "") else self.trusts(actor)
 
 
 def user_id(actor: Json) -> int:

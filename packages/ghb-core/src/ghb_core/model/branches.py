@@ -6,7 +6,7 @@ from ghb_core.model.item import Pull
 
 
 def issue_number(branch: str) -> int | None:
-    """The issue that a branch of ghb's belongs to."""
+    """The issue that a branch would belong to if it were ghb's. Anyone can choose such a name."""
     found = re.match(r"feature[/-](\d+)-", branch)
     return int(found[1]) if found else None
 
@@ -16,6 +16,6 @@ def lease_number(pull: Pull | None, number: int) -> int:
     if not pull or pull.fork:
         return number
     named = issue_number(pull.head)
-    if named and (named in pull.closes or named == number):
+    if named and (named in pull.closes or named == number or pull.by_ghb):
         return named
     return min(pull.closes, default=number)

@@ -60,6 +60,7 @@ class HiddenLine(Typed):
     follow_up: int | None = None  # The pull request that this run followed up.
     answers: str | None = None  # The key of the drain's request.
     seen: str | None = None  # The time of the latest post that the agent had.
+    branch: str | None = None  # The branch with the run's work, or "" if it pushed none. Release 0.1.0 named none.
     text: str | None = None  # In a pull request, the digest of the description as ghb wrote it.
 
 
@@ -70,6 +71,13 @@ class Mark(HiddenLine):
     url: str
     kind: PostKind
     root: int | None = None
+
+
+class UnnamedRun(Typed):
+    """An earlier run on an issue that did not say which branch it pushed."""
+
+    account: str  # The login that it ran under.
+    began: str = ""  # Empty if only its comment shows it.
 
 
 class Fork(Typed):
@@ -95,6 +103,8 @@ class Pull(Typed):
     commit: str = ""
     base: str = ""
     accepted: bool = False  # A trusted person or ghb opened it.
+    author: str = ""
+    marked: bool = False  # ghb or a home-made script opened it.
     by_ghb: bool = False
     unedited: bool = False  # Its description is still the one that ghb wrote.
     fork: Fork | None = None
@@ -162,6 +172,7 @@ class Item(Standing):
     missing_labels: Sequence[str] = ()  # Those of ghb's labels that the repository lacks.
     default_branch: str | None = None  # None in an empty repository.
     heads: Mapping[str, str] = {}  # The commits of the default branch and of the item's own branches.
+    unnamed_runs: Sequence[UnnamedRun] = ()
     pulls: Sequence[Pull] = ()
     pull: Pull | None = None  # The one that a run continues.
     key: int = 0  # The number of its lease. An issue and its pull request share one.
@@ -172,6 +183,7 @@ class Item(Standing):
     lifted: Sequence[str] = ()  # Outcome labels that this run removes.
     phases: Sequence[IssueKey] = ()
     left_out: Sequence[IssueKey] = ()
+    why_left_out: Mapping[str, str] = {}  # Under each one's OWNER/NAME#NUMBER.
 
     @property
     def is_issue(self) -> bool:
@@ -181,6 +193,15 @@ class Item(Standing):
     def own_pull(self) -> Pull | None:
         """The pull request that ghb opened for this issue."""
         return self.pull if self.is_issue and self.pull and self.pull.by_ghb else None
+
+    @property
+    def trusted_title(self) -> str:
+        """The title, or "" if it may be a stranger's."""
+        return "" if self.text_doubt else self.title
+
+    def named_branches(self) -> list[str]:
+        """The branches that ghb's own comments say it pushed, the latest first."""
+        return [note.branch for note in reversed(self.notes) if note.branch]
 
     def all_posts(self) -> list[Post]:
         """The description, then the rest."""
