@@ -153,6 +153,7 @@ def test_a_collaborators_push_to_ghbs_branch_loads_no_settings(world):
 
 
 def test_a_rewritten_description_leaves_the_pull_request_ghbs(world):
+    world.configure(follow_up=["reviews"])
     world.add_issue()
     world.agent(WORK | {"message": "Which?"})
     world.tick()
@@ -206,3 +207,10 @@ def test_nothing_is_derived_from_a_strangers_issue(world):
     world.tick("--stdin", stdin=[ITEM | {"request": request, "provider": "claude"}])
     assert "commands/release.md" not in world.agent_runs()[0]["prompt"]
     assert "refs/heads/feature/1-issue" in world.refs()
+
+
+def test_a_home_made_scripts_branch_continues(world):
+    world.push("feature/1-old", {"old.txt": "old"})
+    world.add_issue(comments=[{"body": "<!-- claude-automation -->\nHalf done."}])
+    world.tick()
+    assert world.show("feature/1-old", "fix-1.txt") == "fixed\n"

@@ -56,6 +56,7 @@ NAMED = {"notes": [{"id": 1, "url": "u", "kind": "comment", "branch": OWN}]}
         (NAMED, OWN, Pushes("bob", LATE, ["bob"]), False),
         (DIED, OWN, Pushes("ann", LATE), True),
         (DIED, NEW, Pushes("ann", EARLY), False),
+        ({"unnamed_runs": [{"account": "ann", "began": EARLY, "ended": BEGAN}]}, OWN, Pushes("ann", LATE), False),
         (DIED, NEW, Pushes("carl", LATE), False),
         (DIED, NEW, Pushes(at=LATE), True),
         (DIED, NEW, Pushes(at=EARLY), False),

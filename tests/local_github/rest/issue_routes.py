@@ -127,6 +127,12 @@ def list_sub_issues(req: Request, issue: Issue) -> Response:
     return page(req, issues.visible(req.world, issue.children, req.user), show.linked_issue)
 
 
+@route("POST", ISSUE + "/sub_issues")
+def add_sub_issue(req: Request, issue: Issue) -> Response:
+    issues.add_sub_issue(req.world, issue, _by_id(req, req.needs("sub_issue_id", int)), req.viewer)
+    return reply(show.linked_issue(req, issue), 201)
+
+
 @route("GET", ISSUE + "/dependencies/blocked_by")
 def list_blocked_by(req: Request, issue: Issue) -> Response:
     return page(req, issues.visible(req.world, issue.blocked_by, req.user), show.linked_issue)

@@ -59,8 +59,8 @@ def _was_made_by_untrusted(pushes: Pushes) -> bool:
 
 
 def _was_made_by_a_run(item: Item, pushes: Pushes, *, is_named_by_ghb: bool) -> bool:
-    """Whether an earlier run that named no branch made this one: it is from that run's account, and no older."""
-    runs = [run for run in item.unnamed_runs if run.began <= pushes.at]
+    """Whether an earlier run that named no branch made this one: it is from that run's account and time."""
+    runs = [run for run in item.unnamed_runs if run.spans(pushes.at)]
     if pushes.creator:
         return any(run.account == pushes.creator for run in runs)
     # GitHub does not say who pushed. Then only a run that left a comment can account for a name that is not ghb's.

@@ -32,6 +32,9 @@ def _unfinished(issue: Json, trust: Trust) -> list[UnnamedRun]:
         name = event["label"]["name"].lower() if event["__typename"] == "LabeledEvent" else None
         if name == labels.COMPLETE:
             found.clear()
+        elif name == labels.NEED_ATTENTION:
+            for run in found:
+                run.ended = run.ended or event["createdAt"]
         elif name == labels.IN_PROGRESS and trust.accepts(event["actor"]):
             found.append(UnnamedRun(account=login(event["actor"]), began=event["createdAt"]))
     return found

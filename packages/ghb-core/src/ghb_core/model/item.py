@@ -78,6 +78,10 @@ class UnnamedRun(Typed):
 
     account: str  # The login that it ran under.
     began: str = ""  # Empty if only its comment shows it.
+    ended: str | None = None  # When its round got an outcome label.
+
+    def spans(self, time: str) -> bool:
+        return self.began <= time and (self.ended is None or time <= self.ended)
 
 
 class Fork(Typed):
