@@ -181,15 +181,15 @@ class SalvageSection(Typed):
 
 
 class ReportSection(Typed):
-    outcome: Outcome | None = None
+    outcome: str | None = None  # An Outcome, or a word of the user's own command for the drain.
     pr: str | None = None
     comment: str | None = None
     failed: bool = False
 
 
 class ErrorSection(Typed):
-    stage: str  # A Stage, or the name of a user's own stage.
-    message: str
+    stage: str = ""  # A Stage, or the name of a user's own stage.
+    message: str = "the run failed"
     retry: Retry = Retry.COUNTED
 
     @classmethod
