@@ -143,7 +143,7 @@ NESTED = "git init -q sub; git -C sub commit -q --allow-empty -m x; git add sub;
         f"{MONITOR}; mv .git/config real; ln -s ../real .git/config; mkdir -p .git/config.ghb-held/x",
         f"{MONITOR}; mv .git other; echo 'gitdir: other' > .git; chmod 111 other",
         f"{NESTED}; {MONITOR}",
-        f"{NESTED}; cd ..; git submodule -q add ./sub sub; git submodule -q absorbgitdirs; cd sub; {MONITOR}",
+        f"{NESTED}; git -C .. submodule -q add $PWD module; cd ../module; {MONITOR}",
     ],
 )
 def test_the_owners_git_runs_nothing_that_the_sandbox_still_runs(home, plant):
