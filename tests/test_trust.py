@@ -214,3 +214,12 @@ def test_a_home_made_scripts_branch_continues(world):
     world.add_issue(comments=[{"body": "<!-- claude-automation -->\nHalf done."}])
     world.tick()
     assert world.show("feature/1-old", "fix-1.txt") == "fixed\n"
+
+
+def test_another_host_continues_the_branch_of_a_run_that_left_no_comment(world):
+    world.add_issue()
+    world.api("POST", "issues/1/labels", {"labels": ["ai-in-progress"]})
+    world.push("feature/1-first-title", {"half.txt": "half"})
+    world.api("DELETE", "issues/1/labels/ai-in-progress")
+    world.tick()
+    assert world.show("feature/1-first-title", "fix-1.txt") == "fixed\n"
