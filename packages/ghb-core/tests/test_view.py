@@ -35,7 +35,7 @@ def put(path, text="DUMMY\n"):
 
 def inside(script, *on_path, env=None):
     os.environ["PATH"] = os.pathsep.join([*map(str, on_path), "/usr/bin:/bin"])
-    argv, env = view.command(Config(), ["/bin/sh", "-c", script], Path.home() / "work", env=env or {}, network=False)
+    argv, env = view.command(Config(), ["/bin/sh", "-c", script], Path.home() / "work", env=env or {})
     done = subprocess.run(argv, env=env, capture_output=True, text=True)
     assert "bwrap" not in done.stderr
     return done.stdout.split()
@@ -157,6 +157,6 @@ def test_the_owners_git_runs_nothing_that_the_sandbox_still_runs(home, plant):
     assert subprocess.run(use, shell=True, cwd=workspace.path, capture_output=True).returncode == 0
     assert not mark.exists()
 
-    argv, env = workspace.command(["/bin/sh", "-c", f"echo x > new; {use}"], env={}, network=False)
+    argv, env = workspace.command(["/bin/sh", "-c", f"echo x > new; {use}"], env={})
     subprocess.run(argv, env=env, capture_output=True)
     assert mark.exists()

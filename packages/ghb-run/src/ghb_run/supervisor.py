@@ -3,8 +3,7 @@
 import os
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -13,7 +12,6 @@ from ghb_core.base.paths import Place
 from ghb_core.host import processes, sandbox
 from ghb_core.host.claim import TOLD_TO_STOP, Claim
 from ghb_core.host.network import outlet
-from ghb_core.host.network.gate import Gate
 from ghb_core.host.workspace import Workspace
 from ghb_core.model.record import RunStatus
 
@@ -44,12 +42,6 @@ class Ended(NamedTuple):
     def was_stopped(self) -> bool:
         """Whether a signal, a cancel or a lost lease ended it, which says nothing about the command."""
         return self.cut is not None and self.cut.status == RunStatus.STOPPED
-
-
-class _Command(NamedTuple):
-    argv: list[str]
-    env: dict[str, str]
-    descriptors: list[int]
 
 
 class Supervisor:
@@ -89,45 +81,35 @@ class Supervisor:
         gate = self.reach.for_base_setup() if is_base_setup else self.reach.for_agents_code()
         mounts = [*self._caches(paths.SETUP_CACHES if is_base_setup else paths.BUILD_CACHES), *mounts]
         with (
-            self._command(gate, argv, env, mounts) as command,
+            outlet.opened(gate) as way_out,
             (stdin or Path(os.devnull)).open("rb") as given,
             (stderr or Path(os.devnull)).open("wb") as errors,
             output.open("wb", buffering=0) as log,
-            subprocess.Popen(
-                command.argv,
-                env=command.env,
-                pass_fds=command.descriptors,
+        ):
+            argv, variables = self.workspace.command(argv, env=env, mounts=mounts, way_out=way_out)
+            with subprocess.Popen(
+                argv,
+                env=variables,
+                pass_fds=[way_out.descriptor],
                 cwd=self.workspace.path,
                 stdin=given,
                 stdout=subprocess.PIPE,
                 stderr=errors if stderr else subprocess.STDOUT,
                 start_new_session=True,
-            ) as process,
-        ):
-            assert process.stdout
-            lines = Lines(process.stdout, log, on_line, hidden=_credentials(command.env))
-            try:
-                cut = self._follow(process, lines, errors, check)
-            finally:
-                self._end(process)
-            while lines.pump(0):
-                pass
-            lines.finish()
+            ) as process:
+                assert process.stdout
+                lines = Lines(process.stdout, log, on_line, hidden=_credentials(variables))
+                try:
+                    cut = self._follow(process, lines, errors, check)
+                finally:
+                    self._end(process)
+                while lines.pump(0):
+                    pass
+                lines.finish()
+        self.workspace.disarm()
         with self.workspace.editing() as state:
             state.running = False
         return Ended(process.returncode, cut)
-
-    @contextmanager
-    def _command(
-        self, gate: Gate, argv: list[str], env: Mapping[str, str], mounts: list[sandbox.Mount]
-    ) -> Iterator[_Command]:
-        if self.config.sandbox.mode == "none":
-            yield _Command(*self.workspace.command(argv, env=env), [])
-            return
-        with outlet.opened(gate) as way_out:
-            mounts = [*sandbox.shown(way_out.shown), *mounts]
-            argv, env = [*way_out.launcher, *argv], {**env, **way_out.env}
-            yield _Command(*self.workspace.command(argv, env=env, mounts=mounts, network=False), [way_out.descriptor])
 
     def _follow(
         self, process: subprocess.Popen[bytes], lines: Lines, errors: IO[bytes], check: Callable[[float], Cut | None]

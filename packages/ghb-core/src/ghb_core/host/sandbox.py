@@ -34,7 +34,7 @@ def shown(paths: Iterable[Path], *, writable: bool = False) -> list[Mount]:
     return [Mount(path, path, writable) for path in paths]
 
 
-def wrap(config: Config, argv: list[str], cwd: Path, mounts: list[Mount], *, network: bool) -> list[str]:
+def wrap(config: Config, argv: list[str], cwd: Path, mounts: list[Mount]) -> list[str]:
     system = [Path(path) for path in toolchains.SYSTEM if Path(path).exists()]
     mounts = [
         *shown(system),
@@ -45,7 +45,7 @@ def wrap(config: Config, argv: list[str], cwd: Path, mounts: list[Mount], *, net
     ]
     bwrap = shutil.which("bwrap") or "bwrap"
     arguments = ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    arguments += ["--proc", "/proc", "--dev", "/dev", *([] if network else ["--unshare-net"])]
+    arguments += ["--proc", "/proc", "--dev", "/dev", "--unshare-net"]
     placed = _placed([*mounts, *_masks(config, mounts)])
     for mount in placed.values():
         if not mount.source:
@@ -143,7 +143,7 @@ def require(config: Config) -> None:
         managers = {"apt-get": "apt-get install", "dnf": "dnf install", "pacman": "pacman -S", "apk": "apk add"}
         install = next((how for tool, how in managers.items() if Path("/usr/bin", tool).exists()), "apt-get install")
         problem = f"bubblewrap, ghb's sandbox, is not installed; run `sudo {install} bubblewrap`."
-    elif (done := run_command(wrap(config, ["/bin/sh", "-c", ":"], Path("/"), [], network=True), {}, timeout=30)).ok:
+    elif (done := run_command(wrap(config, ["/bin/sh", "-c", ":"], Path("/"), []), {}, timeout=30)).ok:
         return
     else:
         problem = f"bubblewrap cannot start ({one_line(done.err)}); {_namespace_remedy()}."

@@ -9,6 +9,7 @@ from pathlib import Path
 from ghb_core.base import files, hosts, ids, paths
 from ghb_core.config.schema import Config
 from ghb_core.host import sandbox, secrets, toolchains
+from ghb_core.host.network.outlet import Outlet
 from ghb_core.host.sandbox import Mount
 
 MAX_SETTINGS_BYTES = 1_000_000
@@ -23,10 +24,13 @@ def command(
     env: Mapping[str, str],
     mounts: Iterable[Mount] = (),
     writable: bool = True,
-    network: bool = True,
+    way_out: Outlet | None = None,
     record_secrets: bool = True,
 ) -> tuple[list[str], dict[str, str]]:
-    """The command line and environment that run `argv` in `directory`: in the sandbox, and without the token."""
+    """The command line and environment that run `argv` in `directory`: in the sandbox, and without the token.
+
+    Without a `way_out` it has no network. With one, the process must inherit that outlet's descriptor.
+    """
     variables = _variables(config, env)
     if config.sandbox.mode == "none" and not record_secrets:
         return list(argv), variables
@@ -37,6 +41,9 @@ def command(
         secrets.remember_exposed(config, variables, list(settings.values()))
     if config.sandbox.mode == "none":
         return list(argv), variables
+    if way_out:
+        argv, variables = [*way_out.launcher, *argv], variables | way_out.env
+        mounts = [*sandbox.shown(way_out.shown), *mounts]
     everything = [
         *sandbox.shown(sorted(tools.shown)),
         *sandbox.shown([directory], writable=writable),
@@ -44,7 +51,7 @@ def command(
         *_covers(config, tools.hidden),
         *_without_github_tokens(config, settings),
     ]
-    return sandbox.wrap(config, list(argv), directory, everything, network=network), variables
+    return sandbox.wrap(config, list(argv), directory, everything), variables
 
 
 def _variables(config: Config, given: Mapping[str, str]) -> dict[str, str]:

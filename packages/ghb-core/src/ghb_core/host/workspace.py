@@ -12,6 +12,7 @@ from ghb_core.base.errors import UsageError
 from ghb_core.base.files import delete_tree
 from ghb_core.config.schema import Config
 from ghb_core.host import disarming, processes, sandbox, view
+from ghb_core.host.network.outlet import Outlet
 from ghb_core.host.store import Store
 from ghb_core.model.record import Record
 from ghb_core.model.state import Scratch, WorkspaceState
@@ -101,20 +102,10 @@ class Workspace:
         *,
         env: Mapping[str, str],
         mounts: Iterable[sandbox.Mount] = (),
-        network: bool = True,
+        way_out: Outlet | None = None,
+        record_secrets: bool = True,
     ) -> tuple[list[str], dict[str, str]]:
-        """The command line and environment that run `argv` here: in the sandbox, and without the token."""
-        return self._command(argv, env, mounts, network=network, record_secrets=True)
-
-    def _command(
-        self,
-        argv: Sequence[str],
-        env: Mapping[str, str],
-        mounts: Iterable[sandbox.Mount],
-        *,
-        network: bool,
-        record_secrets: bool,
-    ) -> tuple[list[str], dict[str, str]]:
+        """The command line and environment that run `argv` here. Call `disarm` when the command has ended."""
         disarming.restore(self.path, self._disarmed_path)
         state = self.state
         stores = [Store(repo).path for repo in (self.repo, *state.stores)]
@@ -125,7 +116,7 @@ class Workspace:
             env={**env, processes.MARK: str(self.path), "GIT_LFS_SKIP_SMUDGE": "1", "GIT_TERMINAL_PROMPT": "0"},
             mounts=[*sandbox.shown(filter(Path.exists, stores)), *mounts],
             writable=not state.read_only,
-            network=network,
+            way_out=way_out,
             record_secrets=record_secrets,
         )
 
@@ -135,7 +126,7 @@ class Workspace:
             disarming.disarm(self.path, self._disarmed_path)
 
     def shell(
-        self, script: str, *args: str, stdin: str = "", stdout: IO[bytes] | None = None, network: bool = False
+        self, script: str, *args: str, stdin: str = "", stdout: IO[bytes] | None = None, way_out: Outlet | None = None
     ) -> Done:
         """Run ghb's own git commands, under ghb's identity and with no hooks."""
         settings = git.HARMLESS | {"commit.gpgSign": "false", "gc.auto": "0", "maintenance.auto": "false"}
@@ -145,8 +136,9 @@ class Workspace:
         for role in ("AUTHOR", "COMMITTER"):
             env |= {f"GIT_{role}_NAME": git.IDENTITY["user.name"], f"GIT_{role}_EMAIL": git.IDENTITY["user.email"]}
         argv = ["/bin/sh", "-c", _LIBRARY + script, "sh", *args]
-        argv, env = self._command(argv, env, [], network=network, record_secrets=False)
-        done = run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path)
+        argv, env = self.command(argv, env=env, way_out=way_out, record_secrets=False)
+        descriptors = [way_out.descriptor] if way_out else []
+        done = run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path, pass_fds=descriptors)
         self.disarm()
         return done
 
