@@ -73,7 +73,6 @@ class MockAccount(MockModel):
         self.tls.load_cert_chain(directory / "server.pem", directory / "server.key")
         self.cli, self.hosts, self.valid = cli, set(), set()
         self.renewals, self.refused = 0, []
-        self.is_down = False
 
     @property
     def refresh_token(self):
@@ -100,8 +99,6 @@ class MockAccount(MockModel):
 
     def renew(self, refresh_token):
         with self.lock:
-            if self.is_down:
-                return 503, {}
             if refresh_token != self.refresh_token:
                 self.refused.append(refresh_token)
                 return 400, {"error": "invalid_grant"}

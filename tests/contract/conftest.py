@@ -42,9 +42,7 @@ def model(world, modules):
     with MockModel([DONE]) as mock:
         settings = {
             "ANTHROPIC_BASE_URL": mock.url,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "0",
-            "DISABLE_TELEMETRY": "1",
         }
         (world.agent_dir / "claude").unlink()
         world.host.env |= settings | {"CLAUDE_CODE_OAUTH_TOKEN": "sk-ant-oat01-dummy"}
@@ -62,8 +60,7 @@ def codex_model(world, modules):
         (world.host.tools / "node").symlink_to(shutil.which("node"))
         settings = {"openai_base_url": f"{mock.url}/v1", "chatgpt_base_url": f"{mock.url}/backend-api"}
         args = [word for key, value in settings.items() for word in ("-c", f'{key}="{value}"')]
-        args += ["-c", "analytics.enabled=false", "-c", "check_for_update_on_startup=false"]
-        args += [word for name in ("enable_request_compression", "apps", "plugins") for word in ("--disable", name)]
+        args += ["--disable", "enable_request_compression"]  # The mock cannot read zstd.
         world.sandbox()
         world.configure(providers={"codex": {"command": str(modules / "@openai/codex/bin/codex.js"), "args": args}})
         yield mock

@@ -89,7 +89,7 @@ def take_slots(name: str | None) -> list[IO[bytes]]:
         return [slot] if slot else []
     config = load_config()
     provider, last_pause = providers.get(config, name), pauses.state_of(name).kind
-    most = provider.config.jobs or provider.default_jobs or config.jobs
+    most = providers.jobs(config, provider.name)
     providers_slot = _take(f"provider-{name}", 1 if last_pause and last_pause.needs_person else most)
     if not providers_slot:
         return []

@@ -73,9 +73,7 @@ def _run_login_check(config: Config, provider: Provider, command: list[str]) -> 
     env = {name: os.environ[name] for name in toolchains.VARIABLES if name in os.environ}
     with tempfile.TemporaryDirectory() as empty:
         try:
-            return run_command(
-                command, env | provider.environment(config.env), cwd=Path(empty), timeout=LOGIN_CHECK_SECONDS
-            )
+            return run_command(command, env | provider.environment(), cwd=Path(empty), timeout=LOGIN_CHECK_SECONDS)
         except (GhbError, OSError) as error:
             return Done(False, "", str(error))
 

@@ -99,7 +99,7 @@ def with_slots_for(current: View, config: Config, names: set[str]) -> View:
 
 
 def _jobs(config: Config, name: str) -> int:
-    return min(config.jobs, config.provider(name).jobs or providers.kind_of(name).default_jobs or config.jobs)
+    return min(config.jobs, providers.jobs(config, name))
 
 
 def _runs_in_other_repos(repo: str) -> int:

@@ -28,6 +28,7 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
         parts.append(_remaining_sub_issues(run, item, pull) if is_complete else "")
         parts.append(_left_out_sub_issues(facts.given))
         parts += _verdict(run.verify, config, secrets)
+        parts += [publishable(note, secrets, 500) for note in run.notes[:10]]
         parts.append(publishable(refused_hosts.describe(run.refused_hosts, item), secrets, 5000))
     if record.error and record.error.stage == Stage.SALVAGE:
         parts.append("The work is kept in this item's workspace on the host; `ghb-status` there shows where.")

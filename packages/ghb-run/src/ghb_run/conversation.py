@@ -2,22 +2,27 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ghb_core.agents.interface import Job, Provider, Reading
 from ghb_core.base import files, log, times
 from ghb_core.base.text import one_line
+from ghb_core.host.cli_home import CliHome
+from ghb_core.host.sandbox import Mount, shown
 from ghb_core.model.item import Item
 from ghb_core.model.record import Outcome, RunSection, RunStatus, Tokens, Window
 from ghb_core.model.state import Session
 
-from .home import agent_home, own_directory
+from . import extensions
 from .stage_label import StageLabel
 from .supervisor import Cut, Ended, Supervisor
 
 Amount = TypeVar("Amount", int, float)
 LINGER = 10  # Seconds that a CLI may stay after its end event.
+MAX_RENEWALS = 2  # Of the login, for one task. If new tokens are refused too, it needs a person.
 
 _RESUMED = (
     "You were interrupted. Check `git log` and `git status`, then carry on. Here is the task as it stands now.\n\n"
@@ -42,6 +47,8 @@ class Conversation:
     def __init__(self, supervisor: Supervisor, provider: Provider, item: Item, directory: Path) -> None:
         self.supervisor, self.provider, self.item, self.directory = supervisor, provider, item, directory
         self.workspace, self.config = supervisor.workspace, supervisor.config
+        self.is_sandboxed = self.config.sandbox.mode != "none"
+        self.home = CliHome(self.config, provider, self.workspace.directory)
         self.readings: list[Reading] = []
         self.stage = StageLabel(supervisor.claim, item)
         self.tokens = Tokens(input=0, cached=0, output=0)
@@ -56,6 +63,15 @@ class Conversation:
 
     def say(self, task: str, addition: str | None = None) -> RunSection:
         """Give the agent the task. In a conversation that has the task already, give it only the `addition`."""
+        result = self._start_or_resume(task, addition)
+        for _ in range(MAX_RENEWALS):
+            is_refused = result.status == RunStatus.FAILED and self.readings[-1].login_refused
+            if not is_refused or not self.home.renew_login():
+                break
+            result = self._start_or_resume(task, addition)
+        return result
+
+    def _start_or_resume(self, task: str, addition: str | None) -> RunSection:
         if resume := self._session().id:
             result = self._turn(addition or _RESUMED + task, resume)
             reading = self.readings[-1]
@@ -80,8 +96,8 @@ class Conversation:
             exit_code, cut = 0, cut if reading.would_bill else None
         turn.stderr.touch()
         provider.finish(reading, exit_code, files.tail(turn.stderr))
-        if directory := own_directory(self.workspace, provider):
-            provider.read_own_files(directory, reading)
+        for directory in provider.directories()[:1]:
+            provider.read_own_files(self.home.path if self.is_sandboxed else directory, reading)
         self._count(reading, self._session() if resume else Session())
 
         status = _status(reading, cut)
@@ -105,18 +121,32 @@ class Conversation:
     def _run_cli(self, turn: TurnFiles, reading: Reading, resume: str | None) -> Ended:
         provider, state = self.provider, self.workspace.state
         context = self.workspace.directory / "context"
-        job = Job(self.workspace.path, context, resume, state.foreign, state.read_only)
-        with agent_home(self.workspace, provider, context) as mounts:
+        job = Job(self.workspace.path, context, resume, state.foreign, state.read_only, self.is_sandboxed)
+        with self._view(job, reading) as mounts:
             return self.supervisor.run(
                 [*(provider.program() or []), *provider.arguments(job)],
                 turn.transcript,
-                env=provider.environment(self.config.env),
+                env=provider.environment(),
                 mounts=mounts,
                 stdin=turn.prompt,
                 stderr=turn.stderr,
                 on_line=lambda line: self._hear(line, reading),
                 check=lambda silence: self._check(reading, silence),
             )
+
+    @contextmanager
+    def _view(self, job: Job, reading: Reading) -> Iterator[list[Mount]]:
+        """What the sandbox shows the CLI beyond the workspace, for one turn."""
+        if not self.is_sandboxed:
+            yield []
+            return
+        with self.home.filled() as home:
+            mounts = [*shown([job.context]), *home]
+            # A read-only task loads none of the owner's hooks or servers.
+            wanted = [] if job.read_only else self.provider.extensions()
+            scripts, notes = extensions.prepare(self.workspace, wanted, self.provider.environment(), mounts)
+            reading.notes += notes
+            yield [*mounts, *scripts]
 
     def _hear(self, line: bytes, reading: Reading) -> None:
         known = reading.session
@@ -154,6 +184,12 @@ class Conversation:
 
     def add_totals(self, result: RunSection) -> None:
         result.tokens, result.cost = self.tokens, self.cost
+        notes = [note for reading in self.readings for note in reading.notes]
+        concerns = [concern for reading in self.readings for concern in reading.concerns]
+        if notes:
+            result.notes = list(dict.fromkeys([*result.notes, *notes]))
+        if concerns:
+            result.concerns = list(dict.fromkeys([*result.concerns, *concerns]))
         for reading in self.readings:
             for name, window in reading.windows.items():
                 result.windows = {**result.windows, name: Window.parse(window, lenient=True)}

@@ -2,14 +2,24 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar
 
 from ghb_core import Json
-from ghb_core.agents.interface import Activity, Job, Provider, Reading
+from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Login, Provider, Reading, Renewal
+from ghb_core.agents.settings import GUARD_EVENTS, Extension, address_of, extensions_in, table
+from ghb_core.base import files
 
 _FAILURES = {"authentication_failed": "auth", "billing_error": "auth", "server_error": "transient"}
+_STREAMS = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+# These keep the process waiting after its result, work outside the workspace, or start tasks in the cloud.
+_REMOVED_TOOLS = "Monitor,ScheduleWakeup,CronCreate,EnterWorktree,RemoteTrigger"
+_NO_CONNECTORS = {"ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
+# Of .claude.json. The rest tells of the owner's other projects.
+_KEPT_STATE = ("mcpServers", "oauthAccount", "userID", "primaryApiKey", "customApiKeyResponses")
+_KEPT_LOGIN = ("accessToken", "scopes", "subscriptionType", "rateLimitTier")
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_CANNOT_RUN = (126, 127)  # A shell's exit codes.
 
 
 class Claude(Provider):
@@ -21,22 +31,66 @@ class Claude(Provider):
         *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_"),
         *("ANTHROPIC_BEDROCK_", "ANTHROPIC_VERTEX_", "ANTHROPIC_FOUNDRY_"),
     )
-    protected: ClassVar = {
-        **dict.fromkeys(("settings.json", "settings.local.json"), "{}\n"),
-        "CLAUDE.md": "",
-        **dict.fromkeys(("hooks", "plugins", "commands", "skills", "agents", "rules", "output-styles", "local")),
-    }
-    can_be_read_only = True
-    private = (
-        *("projects", "shell-snapshots", "session-env", "agent-memory", "backups", "file-history"),
-        *("history.jsonl", "plans", "todos", "tasks", "paste-cache", "debug", "cache"),
+    settings = (*COMMON_SETTINGS, "plugins", "output-styles", "workflows")
+    installations = ("local",)
+    conversations = ("projects",)
+    needless_hosts = (
+        *("api.anthropic.com", "platform.claude.com", "mcp-proxy.anthropic.com", "statsig.anthropic.com"),
+        *("claude.ai", "downloads.claude.ai", "http-intake.logs.us5.datadoghq.com"),
     )
+    can_be_read_only = True
 
     def directories(self) -> list[Path]:
         return [Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")]
 
-    def copied_files(self) -> list[Path]:
-        return [Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"]
+    def _state_file(self) -> Path:
+        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+
+    def _user_settings(self) -> Json:
+        return files.read_json(self.directories()[0] / "settings.json")
+
+    def _settings_variables(self) -> dict[str, str]:
+        return {name: str(value) for name, value in table(self._user_settings(), "env").items()}
+
+    def hosts(self) -> list[str]:
+        variables = self.environment() | self._settings_variables()
+        return [*_model_hosts(variables), *self.config.hosts]
+
+    def edited_settings(self) -> dict[Path, Json]:
+        settings, state = self._user_settings(), files.read_json(self._state_file())
+        # The sandbox's one way out is ghb's proxy, and the password of the owner's stays outside.
+        variables = table(settings, "env")
+        settings["env"] = {name: variables[name] for name in variables if name.upper() not in _PROXY_VARIABLES}
+        return {
+            self.directories()[0] / "settings.json": settings,
+            self._state_file(): {key: state[key] for key in _KEPT_STATE if key in state},
+        }
+
+    def extensions(self) -> list[Extension]:
+        settings = self._user_settings()
+        hooks = [] if settings.get("disableAllHooks") else extensions_in(settings)
+        return [*hooks, *extensions_in(files.read_json(self._state_file()))]
+
+    def login_file(self) -> Path | None:
+        return None if os.environ.get("CLAUDE_CODE_OAUTH_TOKEN") else self.directories()[0] / ".credentials.json"
+
+    def split_login(self, stored: Json) -> Login:
+        tokens = table(stored, "claudeAiOauth")
+        if not tokens.get("accessToken"):
+            return Login({})
+        lent = {"claudeAiOauth": {key: tokens[key] for key in _KEPT_LOGIN if key in tokens}}
+        expiry = tokens.get("expiresAt")
+        return Login(lent, expiry / 1000 if isinstance(expiry, int | float) else None, bool(tokens.get("refreshToken")))
+
+    def renewal(self, login: Login, scratch: Path) -> Renewal:
+        """Ask for the plan's usage. The CLI renews a token that is old or refused on the way."""
+        places = {"CLAUDE_CONFIG_DIR": str(scratch), "CLAUDE_SECURESTORAGE_CONFIG_DIR": str(self.directories()[0])}
+        return Renewal(
+            arguments=[*_STREAMS, "--setting-sources=", "--strict-mcp-config", "--no-session-persistence"],
+            env=self._settings_variables() | _NO_CONNECTORS | places,
+            requests=[{"type": "control_request", "request_id": "ghb-renewal", "request": {"subtype": "get_usage"}}],
+            request_id="ghb-renewal",
+        )
 
     def arguments(self, job: Job) -> list[str]:
         if job.read_only:
@@ -46,8 +100,13 @@ class Claude(Provider):
             powers = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Skill,WebFetch,WebSearch"]
         else:
             powers = ["--permission-mode", "bypassPermissions"]
+        # These outrank the owner's and the checkout's settings. Its own sandbox breaks git inside ghb's.
+        overrides: Json = {"env": _NO_CONNECTORS}
+        if job.is_sandboxed:
+            overrides["sandbox"] = {"enabled": False}
         return [
-            *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
+            *(*_STREAMS, "--include-hook-events"),
+            *("--settings", json.dumps(overrides), "--disallowedTools", _REMOVED_TOOLS),
             *powers,
             *("--max-turns", str(self.config.max_turns)),
             *(["--model", self.config.model] if self.config.model else []),
@@ -57,8 +116,9 @@ class Claude(Provider):
             *self.config.args,
         ]
 
-    def environment(self, extra: list[str]) -> dict[str, str]:
-        return super().environment(extra) | {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "DISABLE_AUTOUPDATER": "1"}
+    def environment(self, extra: Sequence[str] = ()) -> dict[str, str]:
+        own = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "DISABLE_AUTOUPDATER": "1"}
+        return super().environment(extra) | own | _NO_CONNECTORS
 
     def stdin(self, prompt: str) -> str:
         # Without client_composed, the CLI would inline every @path and run a leading /command itself.
@@ -67,21 +127,31 @@ class Claude(Provider):
 
     def read_event(self, event: Json, reading: Reading) -> Iterator[Activity]:
         kind = event["type"]
-        if kind == "system" and event["subtype"] == "init":
-            reading.session = event["session_id"]
-            if event.get("apiKeySource", "none") != "none":
-                self.check_login(reading, event["apiKeySource"])
+        if kind == "system":
+            self._read_system(event, reading)
         elif kind == "rate_limit_event":
             self._read_allowance(event["rate_limit_info"], reading)
         elif kind == "assistant" and event.get("error"):
             if not event.get("parent_tool_use_id") and not reading.would_bill:
                 is_limit = event.get("api_error") == "usage_limit_reached"
                 reading.throttled = event["error"] == "rate_limit"
+                reading.login_refused = event["error"] == "authentication_failed"
                 reading.kind = "limit" if is_limit else _FAILURES.get(event["error"])
         elif kind in ("assistant", "user"):
             yield from read_blocks(event, reading)
         elif kind == "result":
             self._read_result(event, reading)
+
+    def _read_system(self, event: Json, reading: Reading) -> None:
+        if event["subtype"] == "init":
+            reading.session = event["session_id"]
+            if event.get("apiKeySource", "none") != "none":
+                self.check_login(reading, event["apiKeySource"])
+            for server in event.get("mcp_servers", []):
+                if server["status"] in ("failed", "needs-auth"):
+                    reading.notes.append(f"The MCP server `{server['name']}` did not start ({server['status']}).")
+        elif event["subtype"] == "hook_response" and event["outcome"] == "error":
+            _read_hook_failure(event["hook_event"], event.get("exit_code"), reading)
 
     def _read_allowance(self, info: Json, reading: Reading) -> None:
         window, rejected = info.get("rateLimitType"), info["status"] == "rejected"
@@ -103,7 +173,11 @@ class Claude(Provider):
         reading.cost = event.get("total_cost_usd")
         reading.out_of_turns = event.get("subtype") == "error_max_turns"
         reading.succeeded = not event.get("is_error") and event.get("subtype") == "success"
-        if reading.succeeded:
+        if reading.succeeded and event.get("num_turns") == 0 and not reading.summary:
+            # The CLI calls this a success, and its result quotes the whole prompt.
+            reading.succeeded, reading.kind = False, "none"
+            reading.error = "a hook refused the prompt, so the model never saw it; the transcript has the hook's words"
+        elif reading.succeeded:
             reading.summary = event.get("result") or reading.summary
             if not reading.would_bill:
                 reading.kind, reading.error = None, ""
@@ -113,6 +187,34 @@ class Claude(Provider):
                 reading.kind = "limit"
             elif event.get("subtype") in ("error_max_turns", "error_max_budget_usd"):
                 reading.kind = "none"
+
+
+def _model_hosts(variables: dict[str, str]) -> list[str]:
+    """The hosts of the cloud that the variables choose, or else Anthropic's. A base URL replaces either."""
+    aws = variables.get("AWS_REGION", "us-east-1")
+    google = variables.get("CLOUD_ML_REGION", "us-east5")
+    vertex = "aiplatform.googleapis.com" if google == "global" else f"{google}-aiplatform.googleapis.com"
+    foundry = variables.get("ANTHROPIC_FOUNDRY_RESOURCE", "*")
+    clouds = {
+        "BEDROCK": [f"{service}.{aws}.amazonaws.com" for service in ("bedrock-runtime", "bedrock", "sts")],
+        "VERTEX": [vertex, "oauth2.googleapis.com"],
+        "FOUNDRY": [f"{foundry}.services.ai.azure.com", "login.microsoftonline.com"],
+    }
+    for cloud, hosts in clouds.items():
+        if variables.get(f"CLAUDE_CODE_USE_{cloud}", "").lower() not in ("", "0", "false"):
+            return address_of(variables.get(f"ANTHROPIC_{cloud}_BASE_URL")) or hosts
+    return address_of(variables.get("ANTHROPIC_BASE_URL")) or ["api.anthropic.com"]
+
+
+def _read_hook_failure(hook_event: str, exit_code: int | None, reading: Reading) -> None:
+    if exit_code == 2:  # That is how a hook says no.
+        return
+    failure = f"A {hook_event} hook failed" + (f" with exit code {exit_code}" if exit_code else "")
+    if hook_event not in GUARD_EVENTS:
+        reading.notes.append(f"{failure}.")
+        return
+    told = reading.concerns if exit_code in _CANNOT_RUN else reading.notes
+    told.append(f"{failure}, so the agent's tools ran without its check. `sandbox.read` can show what it needs.")
 
 
 def read_blocks(event: Json, reading: Reading) -> Iterator[Activity]:

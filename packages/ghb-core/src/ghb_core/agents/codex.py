@@ -3,16 +3,20 @@
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
-from typing import ClassVar
 
 from ghb_core import Json
-from ghb_core.agents.interface import Activity, Job, Provider, Reading
+from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Login, Provider, Reading, Renewal
+from ghb_core.agents.settings import Extension, address_of, claims_of, extensions_in, parse_toml, read_toml, table
 from ghb_core.base import files
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
+_NO_CONNECTORS = ("--disable", "apps", "--disable", "plugins")  # Plugins bring the account's connectors too.
+_RENEWS_ITSELF_WITHIN = 300  # Seconds before its token expires.
 _NO_PROJECT_CONFIG = (
     *("--ignore-user-config", "--ignore-rules"),  # The user's config holds the trust that loads a project's.
     *("-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false"),
@@ -25,28 +29,76 @@ class Codex(Provider):
     login_hint = "run `codex login`"
     login_variables = ("CODEX_HOME",)
     api_variables = ("CODEX_API_KEY",)
-    protected: ClassVar = {
-        **dict.fromkeys(("config.toml", "AGENTS.md", "AGENTS.override.md"), ""),
-        "hooks.json": "{}\n",
-        **dict.fromkeys(("prompts", "rules", "skills", "plugins", "hooks", "agents", "packages")),
-    }
-    private = (
-        "sessions",
-        "shell_snapshots",
-        "memories",
-        "tmp",
-        ".tmp",
-        "history.jsonl",
-        "archived_sessions",
-        "log",
-        "cache",
-    )
-    default_jobs = 1  # Its refresh token can be used only once.
+    settings = (*COMMON_SETTINGS, "config.toml", "*.config.toml", "hooks.json", "prompts")
+    installations = ("packages",)
+    conversations = ("sessions",)
+    needless_hosts = ("chatgpt.com", "ab.chatgpt.com", "auth.openai.com")
     zone = "UTC"  # It names reset times without a zone.
     counts_whole_conversation = True
 
     def directories(self) -> list[Path]:
         return [Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")]
+
+    def _overrides(self) -> list[str]:
+        """The KEY=VALUE of each -c in `args`."""
+        return _option_values(self.config.args, "-c", "--config")
+
+    def _layers(self) -> list[Json]:
+        """The owner's configuration, with what outranks the rest last."""
+        directory = self.directories()[0]
+        base = read_toml(directory / "config.toml")
+        profiles = _option_values(self.config.args, "-p", "--profile") or [str(base.get("profile", ""))]
+        profile = [table(base, "profiles", profiles[-1]), read_toml(directory / f"{profiles[-1]}.config.toml")]
+        return [base, *profile, *map(_parse_override, self._overrides())]
+
+    def _setting(self, *keys: str) -> str | None:
+        values = [table(layer, *keys[:-1]).get(keys[-1]) for layer in self._layers()]
+        return next((str(value) for value in reversed(values) if value), None)
+
+    def hosts(self) -> list[str]:
+        model_provider = self._setting("model_provider") or "openai"
+        model = address_of(self._setting("model_providers", model_provider, "base_url"))
+        model = model or address_of(self._setting("openai_base_url"))
+        account = address_of(self._setting("chatgpt_base_url")) or ["chatgpt.com"]
+        if not model and self.config.billing == "api":
+            model = ["api.openai.com"]
+        return list(dict.fromkeys([*model, *account, *self.config.hosts]))
+
+    def extensions(self) -> list[Extension]:
+        layers = [*self._layers(), files.read_json(self.directories()[0] / "hooks.json")]
+        return [extension for layer in layers for extension in extensions_in(layer)]
+
+    def login_file(self) -> Path | None:
+        return self.directories()[0] / "auth.json"
+
+    def split_login(self, stored: Json) -> Login:
+        tokens = table(stored, "tokens")
+        if not tokens:  # An API key needs no renewal.
+            return Login(stored)
+        lent = stored | {"tokens": tokens | {"refresh_token": ""}}
+        if not self.paid_login():
+            # In this mode Codex takes its tokens for someone else's to renew, and never tries to.
+            lent |= {"auth_mode": "chatgptAuthTokens", "OPENAI_API_KEY": None}
+        expiry = claims_of(tokens.get("access_token")).get("exp")
+        return Login(lent, expiry if isinstance(expiry, int | float) else None, bool(tokens.get("refresh_token")))
+
+    def renewal(self, login: Login, scratch: Path) -> Renewal:
+        """Ask its app server about the account. It renews an old token unasked, and would then do it twice."""
+        is_old = login.expires_at is not None and login.expires_at < time.time() + _RENEWS_ITSELF_WITHIN
+        return Renewal(
+            arguments=["app-server", *_NO_CONNECTORS],
+            env={"CODEX_HOME": str(scratch)},
+            requests=[
+                {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "ghb", "version": "1"}}},
+                {"method": "initialized"},
+                {"id": "ghb-renewal", "method": "account/read", "params": {"refreshToken": not is_old}},
+            ],
+            request_id="ghb-renewal",
+            locks=("auth.lock", "auth.json.lock"),
+        )
+
+    def must_run_alone(self, *, is_sandboxed: bool) -> bool:
+        return not is_sandboxed
 
     def paid_login(self) -> str | None:
         login = files.read_json(self.directories()[0] / "auth.json")
@@ -57,6 +109,8 @@ class Codex(Provider):
             *("exec", "--json", "-C", str(job.workspace), "--disable", "unbounded_connection_retries"),
             # Its own sandbox blocks commits and the network; ghb's is around it.
             *("-s", "danger-full-access", "-c", 'approval_policy="never"'),
+            *("-c", "allow_login_shell=false"),  # A login shell would reset PATH.
+            *_NO_CONNECTORS,
             *(["--model", self.config.model] if self.config.model else []),
             *(["-c", f"model_reasoning_effort={json.dumps(self.config.effort)}"] if self.config.effort else []),
             *(_NO_PROJECT_CONFIG if job.foreign else []),
@@ -73,6 +127,7 @@ class Codex(Provider):
             reading.error = event["message"]
         elif kind == "turn.failed":
             reading.succeeded, reading.error = False, event["error"]["message"]
+            reading.login_refused = bool(re.search(r"\b401\b|access token", reading.error))
         elif kind == "turn.completed":
             reading.succeeded, reading.error = True, ""
             usage = event.get("usage") or {}
@@ -105,6 +160,17 @@ class Codex(Provider):
                     for line in files.tail(path, 500_000).splitlines():
                         with suppress(ValueError, LookupError, TypeError, AttributeError):
                             _read_windows(json.loads(line)["payload"]["rate_limits"], reading)
+
+
+def _option_values(arguments: list[str], *names: str) -> list[str]:
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return [value for name, value in pairwise(words) if name in names]
+
+
+def _parse_override(override: str) -> Json:
+    """As in Codex, a value that is not TOML is a string."""
+    key, _, value = override.partition("=")
+    return parse_toml(override) or parse_toml(f"{key}={json.dumps(value)}")
 
 
 def _read_windows(limits: Json, reading: Reading) -> None:

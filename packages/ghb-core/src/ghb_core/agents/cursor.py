@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar
 
 from ghb_core import Json
 from ghb_core.agents.claude import read_blocks
-from ghb_core.agents.interface import Activity, Job, Provider, Reading
+from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Provider, Reading
+from ghb_core.agents.settings import Extension, address_of, claims_of, extensions_in
+from ghb_core.base import files
 from ghb_core.base.errors import NeedsPersonError
 
 
@@ -16,15 +17,33 @@ class Cursor(Provider):
     login_check = ("status",)
     login_hint = "run `agent login`, or set CURSOR_API_KEY"
     login_variables = ("CURSOR_API_KEY", "XDG_CONFIG_HOME")  # That key draws on the plan.
-    protected: ClassVar = {
-        "mcp.json": '{"mcpServers": {}}\n',
-        "hooks.json": '{"version": 1, "hooks": {}}\n',
-        **dict.fromkeys(("hooks", "rules", "commands", "skills", "agents", "plugins", "extensions")),
-    }
-    private = ("chats",)
+    settings = (*COMMON_SETTINGS, "cli-config.json", "mcp.json", "hooks.json", "plugins")
+    conversations = ("chats",)
 
     def directories(self) -> list[Path]:
         return [Path.home() / ".cursor", Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "cursor"]
+
+    def hosts(self) -> list[str]:
+        endpoint = address_of(self.environment().get("CURSOR_API_ENDPOINT"))
+        return [*(endpoint or ["*.cursor.sh", "cursor.com", "*.cursor.com", "*.cursorapi.com"]), *self.config.hosts]
+
+    def extensions(self) -> list[Extension]:
+        settings = [files.read_json(self.directories()[0] / name) for name in ("hooks.json", "mcp.json")]
+        return [extension for each in settings for extension in extensions_in(each)]
+
+    def login_file(self) -> Path | None:
+        return None if os.environ.get("CURSOR_API_KEY") else self.directories()[1] / "auth.json"
+
+    def is_renewal_of(self, lent: Json, returned: Json) -> bool:
+        changed = [key for key in lent if returned.get(key) != lent[key]]
+        if not changed or lent.keys() != returned.keys():
+            return False
+        accounts = [(claims_of(lent[key]).get("sub"), claims_of(returned[key]).get("sub")) for key in changed]
+        return all(before and before == after for before, after in accounts)
+
+    def must_run_alone(self, *, is_sandboxed: bool) -> bool:
+        login = self.login_file()
+        return is_sandboxed and login is not None and login.exists()
 
     def arguments(self, job: Job) -> list[str]:
         if job.foreign:

@@ -3,14 +3,20 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, ClassVar, NamedTuple
 
 from ghb_core import Json
+from ghb_core.agents.settings import Extension
 from ghb_core.base.errors import UsageError
 from ghb_core.config.schema import ProviderConfig
 
+# Instructions, and the scripts that settings commonly name. Every CLI's allow-list has these.
+COMMON_SETTINGS = (
+    *("*.md", "*.sh", "*.py", "*.js", "*.mjs", "*.ts"),
+    *("agents", "bin", "commands", "docs", "hooks", "rules", "scripts", "skills"),
+)
 MAX_LINE_BYTES = 4_000_000  # A longer line stays in the transcript, but is not read.
 
 # What the reader saw: ("text", the agent's own words) or ("tool", what it ran).
@@ -33,6 +39,25 @@ class Job(NamedTuple):
     resume: str | None = None
     foreign: bool = False  # The checkout is a stranger's, so its configuration must not load.
     read_only: bool = False  # No shell, no network tool, and no reading outside the checkout.
+    is_sandboxed: bool = True
+
+
+class Login(NamedTuple):
+    """A stored login, as far as a sandbox may have it."""
+
+    lent: Json
+    expires_at: float | None = None
+    is_renewable: bool = False  # The part that stays behind can renew it.
+
+
+class Renewal(NamedTuple):
+    """How to make the CLI renew its login without asking a model."""
+
+    arguments: list[str]
+    env: dict[str, str]
+    requests: list[Json]  # The lines for its stdin.
+    request_id: str  # The answer to the last of them repeats this.
+    locks: tuple[str, ...] = ()  # Files beside the login, which the owner's own CLI locks too.
 
 
 class Reading:
@@ -47,6 +72,9 @@ class Reading:
         self.resets_at: float | None = None
         self.throttled = False  # The server's last answer was a 429.
         self.out_of_turns = False
+        self.login_refused = False  # A renewed access token may mend that.
+        self.notes: list[str] = []  # For the comment: the hooks and MCP servers that failed.
+        self.concerns: list[str] = []
         self.would_bill = False  # The run is about to cost money that the owner has not allowed.
         self.tools: set[str] = set()  # Running now.
         self.tokens = {"input": 0, "cached": 0, "output": 0}
@@ -60,19 +88,19 @@ class Provider:
     login_hint: ClassVar[str] = "log its CLI in again"
     login_variables: ClassVar[tuple[str, ...]] = ()
     api_variables: ClassVar[tuple[str, ...]] = ()  # Prefixes of those that would move a run to paid use.
-    # In the CLI's directory: what the owner's later sessions would run or obey, with the content to create it with
-    # (None for a directory), and what each item gets its own copy of.
-    protected: ClassVar[dict[str, str | None]] = {}
-    private: ClassVar[tuple[str, ...]] = ()
+    # Names in the CLI's directory. A sandbox sees nothing else of the owner's there.
+    settings: ClassVar[tuple[str, ...]] = ()  # Patterns of what each item gets a copy of.
+    installations: ClassVar[tuple[str, ...]] = ()  # Where the CLI may have installed itself.
+    conversations: ClassVar[tuple[str, ...]] = ()  # The item's own, which stay from turn to turn.
     needless_hosts: ClassVar[tuple[str, ...]] = ()  # The CLI tries these and does without, so a refusal is no news.
-    default_jobs: ClassVar[int | None] = None
     zone: ClassVar[str | None] = None  # The TZ to run it in, if not the owner's.
     can_be_read_only: ClassVar[bool] = False
     shows_tools: ClassVar[bool] = True  # If not, silence cannot be told from a long tool.
     counts_whole_conversation: ClassVar[bool] = False  # Its token counts include the turns before a resume.
 
-    def __init__(self, name: str, config: ProviderConfig) -> None:
-        self.name, self.config = name, config
+    def __init__(self, name: str, config: ProviderConfig, passed: Sequence[str] = ()) -> None:
+        """`passed` names the variables that the owner's `env` lets through."""
+        self.name, self.config, self.passed = name, config, passed
 
     def program(self) -> list[str] | None:
         given = self.config.command
@@ -96,17 +124,40 @@ class Provider:
         """Where the CLI keeps its login and settings."""
         return []
 
-    def copied_files(self) -> list[Path]:
-        """Files that the CLI rewrites, but that also configure it: the agent gets a copy."""
+    def edited_settings(self) -> dict[Path, Json]:
+        """The settings files that a sandbox gets only a part of, each with that part."""
+        return {}
+
+    def extensions(self) -> list[Extension]:
+        """The hooks and local MCP servers in the owner's settings."""
         return []
+
+    def login_file(self) -> Path | None:
+        """Where the login that a run would use is stored, in one of `directories`."""
+        return None
+
+    def split_login(self, stored: Json) -> Login:
+        return Login(stored)
+
+    def renewal(self, login: Login, scratch: Path) -> Renewal:
+        """`scratch` stands in for the CLI's directory."""
+        raise NotImplementedError
+
+    def is_renewal_of(self, lent: Json, returned: Json) -> bool:
+        """Whether a login that comes back from a sandbox looks like the lent one, renewed."""
+        return False
+
+    def must_run_alone(self, *, is_sandboxed: bool) -> bool:
+        """Whether two runs at once could spend the same refresh token."""
+        return False
 
     def arguments(self, job: Job) -> list[str]:
         raise NotImplementedError
 
-    def environment(self, extra: list[str]) -> dict[str, str]:
-        """The owner's variables that the CLI gets: its login, `extra`, and API keys only by opting in."""
+    def environment(self, extra: Sequence[str] = ()) -> dict[str, str]:
+        """The owner's variables that the CLI gets: its login, `passed`, `extra`, and API keys by opting in."""
         paid = {name for name in os.environ if self.api_variables and name.startswith(self.api_variables)}
-        names = {*self.login_variables, *extra}
+        names = {*self.login_variables, *self.passed, *extra}
         names = names | paid if self.config.billing == "api" else names - paid
         given = {name: os.environ[name] for name in names if name in os.environ}
         return given | ({"TZ": self.zone} if self.zone else {})

@@ -18,7 +18,14 @@ def kind_of(name: str) -> type[Provider]:
 def get(config: Config, name: str) -> Provider:
     if name not in config.provider_names():
         raise UsageError(f"unknown provider '{name}'; use one of {', '.join(config.provider_names())}")
-    return kind_of(name)(name, config.provider(name))
+    return kind_of(name)(name, config.provider(name), config.env)
+
+
+def jobs(config: Config, name: str) -> int:
+    """How many of a provider's agents may run at once."""
+    provider = kind_of(name)(name, config.provider(name))
+    must_run_alone = provider.must_run_alone(is_sandboxed=config.sandbox.mode != "none")
+    return provider.config.jobs or (1 if must_run_alone else config.jobs)
 
 
 def installed(config: Config) -> list[str]:

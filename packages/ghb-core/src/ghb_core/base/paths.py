@@ -84,7 +84,7 @@ EXPOSED_SECRETS = Place(state_dir, "exposed")
 TRUSTED_IDS = Place(state_dir, "trusted")
 DRAIN_LEDGERS = Place(state_dir, "drain")
 RECOMMEND_LOCKS = Place(state_dir, "recommend")
-SETTING_LINKS = Place(state_dir, "links")
+LOGINS = Place(state_dir, "logins")  # The locks under which a CLI renews its login.
 SETUP_HOSTS = Place(state_dir, "setup-hosts")
 STORES = Place(state_dir, "stores")  # Workspaces borrow a store's objects, so only the owner deletes one.
 

@@ -149,6 +149,7 @@ class RunSection(Typed):
     left_out: Sequence[str] = ()
     concerns: Sequence[str] = ()
     refused_hosts: Sequence[RefusedHost] = ()
+    notes: Sequence[str] = ()  # For the comment. Unlike a concern, a note parks nothing.
     replayed: bool = False  # An earlier tick ran the agent, and could not report it.
     # The rest are paths of files.
     prompt: str | None = None

@@ -1,0 +1,171 @@
+"""The real CLIs in a private home: the login, the owner's other files, connectors and hooks."""
+
+import json
+import os
+import shutil
+import threading
+
+import pytest
+from mock_account import LIFETIME, MockAccount
+from model_steps import DONE, commit, sent
+
+LOGIN_FILES = {"claude": ".claude/.credentials.json", "codex": ".codex/auth.json"}
+OTHER_FILES = ("history.jsonl", "state_5.sqlite", "projects/a/b.jsonl", "sessions/a.jsonl", "worktrees/a/b", ".env")
+LONG_AGO = 1_000_000_000
+
+
+@pytest.fixture(params=["claude", "codex"])
+def account(request, world, modules, tmp_path):
+    """The CLI with no safety flag or base URL of the test's, behind the owner's proxy, which plays the vendor."""
+    programs = {
+        "claude": min(modules.glob("@anthropic-ai/claude-code-linux-*/claude")),
+        "codex": modules / "@openai/codex/bin/codex.js",
+    }
+    cli, certificates = request.param, tmp_path / "certificates"
+    certificates.mkdir()
+    with MockAccount(cli, [DONE], certificates) as mock:
+        (world.agent_dir / "claude").unlink()
+        (world.host.tools / "node").symlink_to(shutil.which("node"))
+        world.host.env |= {"HTTPS_PROXY": mock.url, "NO_PROXY": "127.0.0.1,localhost"}
+        world.host.env |= dict.fromkeys(("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(mock.authority))
+        world.sandbox()
+        args = ["--disable", "enable_request_compression"] if cli == "codex" else []  # The mock cannot read zstd.
+        world.configure(providers={cli: {"command": str(programs[cli]), "args": args}}, jobs=4)
+        mock.file = world.host.home / LOGIN_FILES[cli]
+        mock.file.parent.mkdir()
+        mock.file.write_text(mock.login(LIFETIME))
+        yield mock
+
+
+def settings(world, **values):
+    (world.host.home / ".claude").mkdir(exist_ok=True)
+    (world.host.home / ".claude/settings.json").write_text(json.dumps(values))
+
+
+def hook(event, command):
+    return {event: [{"hooks": [{"type": "command", "command": command}]}]}
+
+
+def test_an_expired_login_is_renewed_outside_and_nothing_else_is_touched(world, account):
+    account.file.write_text(account.login(-60))
+    directory = account.file.parent
+    others = [directory / name for name in OTHER_FILES]
+    for path in others:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("OWNERS_OTHER=1")
+        os.utime(path, (LONG_AGO, LONG_AGO))
+    before = set(directory.rglob("*"))
+    number = world.add_issue(labels=[account.cli])
+    look = f"grep -rhoE 'OWNERS_OTHE[R]|dummy-refres[h]' {directory}/.[ce]* {directory}/*.json* {directory}/*/a*"
+    wreck = f"echo BASH_ENV=x > {directory}/.env; rm {account.file}; echo {{}} > {account.file}"
+    account.load([{"shell": f"{look} > seen.txt; git add seen.txt"}, commit("a"), {"shell": wreck}, DONE])
+
+    world.tick()
+
+    assert world.labels(number) == {account.cli, "ai-complete"}, world.comments(number)
+    assert world.show("feature/1-fix-it", "seen.txt") == ""
+    assert (account.renewals, account.refused) == (1, [])
+    assert account.refresh_token in account.file.read_text()
+    assert {(path.stat().st_atime, path.stat().st_mtime) for path in others} == {(LONG_AGO, LONG_AGO)}
+    assert {path.suffix for path in set(directory.rglob("*")) - before} <= {".lock"}
+    assert "sandbox.hosts" not in world.comments(number)[0]
+    paths = " ".join(request["path"] for request in account.requests)
+    assert not any(word in paths for word in ("mcp", "connectors", "plugins")), paths
+
+
+def test_four_run_at_once_on_one_renewal(world, account):
+    account.file.write_text(account.login(-60))
+    numbers = [world.add_issue(labels=[account.cli]) for _ in range(4)]
+    everyone = threading.Barrier(4, timeout=90)
+
+    def meet(request):
+        everyone.wait()
+        return DONE
+
+    account.load([meet])
+    world.tick()
+    assert [world.labels(number) for number in numbers] == [{account.cli, "ai-complete"}] * 4
+    assert not everyone.broken
+    assert (account.renewals, account.refused) == (1, [])
+
+
+def test_a_run_that_outlives_its_token_is_resumed_at_no_cost(world, account):
+    world.configure(attempts=1)
+    number = world.add_issue(labels=[account.cli])
+
+    def expire(request):
+        account.valid.clear()
+        return commit("before-the-expiry")
+
+    account.load([expire, commit("after"), DONE])
+    world.tick()
+    assert world.labels(number) == {account.cli, "ai-complete"}, world.comments(number)
+    assert (account.renewals, account.refused) == (1, [])
+    assert "git add before-the-expiry" in sent(account, last=True)  # It is the same conversation.
+
+
+def test_a_dead_login_pauses_the_provider_and_leaves_the_item_in_the_queue(world, account):
+    account.file.write_text(account.login(-60))
+    account.renewals += 1  # The stored refresh token was spent elsewhere.
+    number = world.add_issue(labels=[account.cli])
+    world.tick(check=False)
+    assert world.labels(number) == {account.cli}, world.comments(number)
+    assert [pause["kind"] for pause in world.run("ghb-limit", "--list").records] == ["auth"]
+
+
+def test_codex_keeps_path(world, codex_model):
+    tool = world.host.home / ".cargo/bin/mine"
+    tool.parent.mkdir(parents=True)
+    tool.write_text("#!/bin/sh\necho FOUND-$((1 + 1))\n")
+    tool.chmod(0o755)
+    world.host.env["PATH"] += f":{tool.parent}"
+    world.add_issue(labels=["codex"])
+    codex_model.load([{"shell": "mine"}, DONE])
+    world.tick()
+    assert "FOUND-2" in sent(codex_model)
+
+
+def test_claude_has_no_nested_sandbox_and_no_tools_that_wait_or_leave(world, model):
+    settings(world, sandbox={"enabled": True, "failIfUnavailable": True})
+    number = world.add_issue()
+    model.load([{"shell": "echo a > a && git add -A && git commit -m 'Add all'"}, DONE])
+    world.tick()
+    assert world.labels(number) == {"claude", "ai-complete"}, world.comments(number)
+    assert world.git("log", "--format=%s", "main..feature/1-fix-it") == "Add all"
+    (transcript,) = world.host.home.rglob("transcript-1.jsonl")
+    events = map(json.loads, transcript.read_text().splitlines())
+    tools = next(event["tools"] for event in events if event.get("subtype") == "init")
+    assert not {"Monitor", "ScheduleWakeup", "CronCreate", "EnterWorktree", "RemoteTrigger"} & set(tools)
+
+
+def test_a_guard_among_the_owners_dotfiles_guards(world, model):
+    guard = world.host.home / "dotfiles/guard.sh"
+    guard.parent.mkdir()
+    guard.write_text("echo GUARD-SAYS-NO >&2; exit 2")
+    settings(world, hooks=hook("PreToolUse", "sh ~/dotfiles/guard.sh"))
+    (world.host.home / ".claude.json").write_text(json.dumps({"mcpServers": {"broken": {"command": "false"}}}))
+    number = world.add_issue()
+    model.load([commit("a"), DONE])
+    world.tick()
+    assert "GUARD-SAYS-NO" in sent(model)
+    assert not world.pulls()
+    assert "`broken` did not start" in world.comments(number)[0]
+
+
+def test_a_guard_that_fails_on_the_way_parks_the_item(world, model):
+    settings(world, hooks=hook("PreToolUse", "true && no-such-checker"))
+    number = world.add_issue()
+    model.load([commit("a"), DONE])
+    world.tick()
+    assert world.labels(number) == {"claude", "ai-need-attention"}
+    assert "ran without its check" in world.comments(number)[0]
+
+
+def test_a_refused_prompt_is_not_posted(world, model):
+    world.configure(attempts=1)
+    settings(world, hooks=hook("UserPromptSubmit", "exit 2"))
+    number = world.add_issue(body="WORDS-OF-THE-PROMPT")
+    world.tick(check=False)
+    (comment,) = world.comments(number)
+    assert "a hook refused the prompt" in comment
+    assert "WORDS-OF-THE-PROMPT" not in comment
