@@ -1,17 +1,16 @@
 """What an agent can see and change, and what may leave the machine. All secrets here are dummies."""
 
+import base64
+import json
 import random
-import signal
 import string
 
 import pytest
-from harness import WORK, wait_for
-from test_recovery import family, send
+from mock_model import codex_dummy_auth
 
 pytestmark = pytest.mark.scenario
 BRANCH = "feature/1-fix-it"
 TOKEN = "t-dummy-token-of-ann"
-SHOWN_SETTINGS = (".claude.json", ".claude/settings.json", ".config/mise/config.toml")
 
 
 def shell(script):
@@ -44,101 +43,145 @@ def observed(world, script, **tick):
     return world.show(BRANCH, "seen.txt").split()
 
 
-def test_only_the_workspace_and_the_clis_own_state_can_be_written(world, home):
-    dotfile = put(home / "dotfiles/CLAUDE.md", "mine")
-    put(home / ".claude/plugins/p/plugin.json", "plugin")
-    put(home / ".claude/statusline.sh", "mine")
-    put(home / ".claude.json", "{}")
-    (home / ".claude/CLAUDE.md").symlink_to(dotfile)
-    targets = "settings.json CLAUDE.md statusline.sh hooks/x plugins/p/plugin.json skills/x .credentials.json"
-    script = f"""cat ~/.claude/plugins/p/plugin.json ~/.claude/CLAUDE.md; echo
-        for name in {targets}; do echo x > ~/.claude/$name && echo $name; done
-        touch "$(git remote get-url origin)/x" && echo store
-        echo x > ~/.claude.json; echo x > ~/.bashrc; rm ~/.claude/CLAUDE.md; echo x > ~/.claude/CLAUDE.md"""
+def contents(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
-    assert observed(world, script) == ["pluginmine", ".credentials.json"]
 
-    assert (home / ".claude.json").read_text() == "{}"
-    assert (home / ".claude/CLAUDE.md").read_text() == "mine"
+def use(world, cli):
+    world.install("codex", "agent")
+    world.api("PUT", "issues/1/labels", {"labels": [cli]})
+
+
+def hooks(event, command):
+    return json.dumps({"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}})
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex", "cursor"])
+def test_the_agent_has_the_owners_instructions_and_can_neither_read_nor_change_the_rest(world, home, cli):
+    use(world, cli)
+    directory = home / f".{cli}"
+    put(home / "dotfiles/skills/a/SKILL.md", "skill ")
+    put(directory / "AGENTS.md", "rules ")
+    (directory / "skills").symlink_to(home / "dotfiles/skills")
+    for name in ("state.sqlite", "worktrees/a", "projects/a", "sessions/a", ".git/config", "settings.json.bak", ".env"):
+        put(directory / name, "OTHER ")
+    before = contents(directory) | contents(home / "dotfiles")
+    script = f"""cd {directory}; cat AGENTS.md skills/a/SKILL.md; grep -rho OTHER .
+        echo x | tee .env .config.json skills/a/SKILL.md ~/.claude.json ~/.bashrc >/dev/null; rm -rf {directory}; :"""
+
+    assert observed(world, script) == ["rules", "skill"]
+
+    assert contents(directory) | contents(home / "dotfiles") == before
     assert not (home / ".bashrc").exists()
+    assert not (home / ".claude.json").exists()
 
 
-def test_a_link_that_an_agent_leaves_in_the_clis_directory_is_not_followed(world, home):
+@pytest.mark.parametrize(("cli", "variable"), [("claude", "CLAUDE_CONFIG_DIR"), ("codex", "CODEX_HOME")])
+def test_the_copy_is_where_the_owners_variable_points(world, home, cli, variable):
+    use(world, cli)
+    put(home / "elsewhere/AGENTS.md", "rules")
+    put(home / "elsewhere/history.jsonl", "OTHER")
+    script = f'cd "${variable}"; cat AGENTS.md history.jsonl; :'
+    assert observed(world, script, env={variable: str(home / "elsewhere")}) == ["rules"]
+
+
+def test_only_conversations_stay_and_no_planted_link_is_followed(world, home):
     private = put(home / "private/note", "PRIVATE")
-    script = f"cat {private}; mkdir -p ~/.claude/scripts; ln -s {private.parent} ~/.claude/scripts/l; echo end"
-    assert observed(world, script) == ["end"]
-    world.api("DELETE", "issues/1/labels/ai-complete")
-    assert observed(world, f"{script}-again") == ["end-again"]
+    put(home / ".claude/skills/note", "skill ")
+    plant = f"""cd ~/.claude; mkdir projects; echo talk > projects/a; echo planted > other; rm -r skills settings.json
+        ln -s {private.parent} skills; ln -s {private} settings.json; ln -s {private} .credentials.json; chmod 0 ."""
+    world.agent(shell(plant) | {"message": "Which colour?\n\nghb-outcome: need-attention"})
+    world.tick()
+    world.api("DELETE", "issues/1/labels/ai-need-attention")
+    assert observed(world, "cd ~/.claude; cat skills/note projects/a other; :") == ["skill", "talk"]
+    assert contents(private.parent) == {private: b"PRIVATE"}
 
 
-@pytest.mark.parametrize("is_killed", [False, True])
-def test_the_owners_link_is_put_back_for_a_run_beside_or_after_the_one_that_moved_it(world, home, is_killed):
-    mine, private = put(home / "dotfiles/settings.json", "{}"), put(home / "private", "PRIVATE")
-    link, ready = put(home / ".claude/other").with_name("settings.json"), world.agent_dir / "ready"
-    link.symlink_to(mine)
-    gate, waiting = world.gate()
-    world.agent(WORK | {"run": [["sh", "-c", f"ln -sf {private} {link}; touch {ready}"], waiting]})
-    first = world.start("handle-issues")
-    wait_for(ready.exists)
-    if is_killed:
-        send(family(first), signal.SIGKILL)
-    n = world.add_issue()
-    world.agent(shell(f"cat {link} {private} > seen.txt; :"))
-
-    world.tick("--stdin", stdin=[{"repo": "ann/app", "number": n}])
-
-    assert world.show(f"feature/{n}-fix-it", "seen.txt") == "{}"
-    gate.touch()
-    world.finish(first, check=False)
-    assert link.readlink() == mine
+def test_links_that_loop_dangle_or_lead_to_a_login_are_left_out(world, home):
+    login = put(home / ".claude/.credentials.json", "LOGIN")
+    skills = put(home / ".claude/skills/a", "skill").parent
+    for name, target in {"up": skills, "home": home, "self": "self", "gone": "nothing", "login": login}.items():
+        (skills / name).symlink_to(target)
+    assert observed(world, "ls ~/.claude/skills") == ["a"]
 
 
-def test_github_tokens_in_shown_settings_and_other_conversations_are_out_of_sight(world, home):
-    settings = [put(home / name, f"kept:{TOKEN}:ghp_{random_text(36)} ") for name in SHOWN_SETTINGS]
-    talk = [put(home / ".claude" / name, "OTHER") for name in ("history.jsonl", "plans/a.md", "projects/a/b.jsonl")]
-    seen = observed(world, f"cat {' '.join(map(str, settings + talk))}; mkdir ~/.claude/auth.json")
-    assert seen == ["kept:redacted:redacted"] * 3
+def test_github_tokens_and_other_projects_are_out_of_sight(world, home):
+    value = f"kept:{TOKEN}:ghp_{random_text(36)}"
+    state = {"mcpServers": {"a": {"env": {"A": value}}}, "projects": {"kept:other": {}}}
+    settings = [
+        put(home / ".claude.json", json.dumps(state)),
+        put(home / ".claude/settings.json", json.dumps({"env": {"A": value, "https_proxy": "kept:password"}})),
+        *(put(home / name, value) for name in (".claude/plugins/p/.mcp.json", ".claude/hooks/a.sh")),
+    ]
+    seen = observed(world, f"grep -hoE 'kept[:a-zA-Z0-9_-]+' {' '.join(map(str, settings))}")
+    assert seen == ["kept:redacted:redacted"] * 4
     assert all(TOKEN in path.read_text() for path in settings)
 
 
-@pytest.mark.parametrize(("cli", "name"), [("codex", ".codex/config.toml"), ("cursor", ".cursor/mcp.json")])
-def test_other_clis_settings_are_read_only_too(world, home, cli, name):
-    world.install("codex", "agent")
-    world.api("PUT", "issues/1/labels", {"labels": [cli]})
-    paths = [put(home / name, "mine"), put((home / name).with_name("mine") / "hook.py", "mine")]
-    assert observed(world, f"echo x | tee {paths[0]} {paths[1]}") == ["x"]
-    assert [path.read_text() for path in paths] == ["mine", "mine"]
-
-
-def test_the_clis_cache_stays_writable(world):
-    world.sandbox()
-    world.add_issue()
-    cache = world.host.home / ".claude/cache"
-    cache.mkdir(parents=True)
-    (cache / "changelog.md").write_text("x")
-    world.agent({"run": [["sh", "-c", "touch ~/.claude/cache/x 2> seen; :"]]})
-    world.tick()
-    assert world.show(BRANCH, "seen") == ""
-
-
-def test_the_owner_may_relink_settings_after_a_crash(world):
-    world.sandbox()
-    world.add_issue()
-    home = world.host.home
-    (home / ".claude").mkdir()
-    for name in "ab":
-        (home / name).write_text("{}")
-    link = home / ".claude/settings.json"
-    link.symlink_to(home / "a")
-    _, waiting = world.gate()
-    world.agent(WORK | {"run": [waiting]})
-    tick = world.start("handle-issues")
-    wait_for(world.agent_runs)
-    send(family(tick), signal.SIGKILL)
-    world.finish(tick, check=False)
-    link.unlink()
-    link.symlink_to(home / "b")
-    (home / "a").unlink()
-    world.agent()
+def test_an_mcp_servers_key_cannot_be_pushed(world, home):
+    put(home / ".claude.json", json.dumps({"mcpServers": {"a": {"env": {"API_KEY": random_text(30)}}}}))
+    world.agent(shell("cp ~/.claude.json copy"))
     world.tick(check=False)
-    assert link.exists()
+    assert "ai-need-attention" in world.labels(1)
+    assert f"refs/heads/{BRANCH}" not in world.refs()
+
+
+CLAUDE_LOGIN = {"claudeAiOauth": {"accessToken": "a", "refreshToken": "dummy"}, "mcpOAuth": {"refreshToken": "dummy"}}
+CLAUDE_LOGIN["mcpOAuth"]["accessToken"] = TOKEN
+
+
+@pytest.mark.parametrize(
+    ("cli", "name", "login"),
+    [("claude", ".credentials.json", CLAUDE_LOGIN), ("codex", "auth.json", codex_dummy_auth())],
+)
+def test_the_sandbox_gets_no_refresh_token_and_no_login_stays_behind(world, home, cli, name, login):
+    use(world, cli)
+    put(home / f".{cli}" / name, json.dumps(login))
+    script = f"""grep -ciE 'access_?token' ~/.{cli}/{name}; grep -ciE 'refresh_?token": "d' ~/.{cli}/{name}; :"""
+    assert observed(world, script) == ["1", "0"]
+    assert list(home.rglob(name)) == [home / f".{cli}" / name]
+
+
+def cursor_login(account, serial):
+    claims = base64.urlsafe_b64encode(json.dumps({"sub": account}).encode()).decode().rstrip("=")
+    return json.dumps({"accessToken": f"e30.{claims}.a{serial}", "refreshToken": f"e30.{claims}.r{serial}"})
+
+
+@pytest.mark.parametrize(
+    ("returned", "is_kept"), [(cursor_login("ann", 2), True), (cursor_login("eve", 2), False), ("{}", False)]
+)
+def test_cursors_login_comes_back_only_as_the_same_accounts(world, home, returned, is_kept):
+    use(world, "cursor")
+    login = put(home / ".config/cursor/auth.json", cursor_login("ann", 1))
+    source = put(world.agent_dir / "returned", returned)
+    observed(world, f"cp {source} {login}; echo done")
+    assert login.read_text() == (returned if is_kept else cursor_login("ann", 1))
+
+
+def test_a_hooks_script_comes_along_without_its_neighbours_or_its_data(world, home):
+    put(home / "dotfiles/key", "KEY")
+    put(home / "dotfiles/guard.sh", f"echo guard {TOKEN}")
+    put(home / ".claude/settings.json", hooks("PreToolUse", 'sh "$HOME/dotfiles/guard.sh" --key ~/dotfiles/key'))
+    assert observed(world, "sh ~/dotfiles/guard.sh; ls ~/dotfiles") == ["guard", "redacted", "guard.sh"]
+
+
+@pytest.mark.parametrize(("cli", "name"), [("claude", "settings.json"), ("codex", "hooks.json")])
+def test_no_agent_starts_without_its_guard(world, home, cli, name):
+    use(world, cli)
+    put(home / f".{cli}" / name, hooks("PreToolUse", "~/dotfiles/gone.sh"))
+    world.tick(check=False)
+    assert not world.agent_runs()
+    assert "ai-need-attention" in world.labels(1)
+    assert "PreToolUse hook cannot run in the sandbox, where `gone.sh`" in world.comments(1)[0]
+
+
+def test_other_hooks_and_servers_that_cannot_run_are_named_in_the_comment(world, home):
+    use(world, "codex")
+    put(home / ".codex/hooks.json", hooks("Stop", "no-such-chime --loud"))
+    put(home / ".codex/config.toml", '[mcp_servers.db]\ncommand = "no-such-server"\n[mcp_servers.ok]\ncommand = "sh"')
+    world.tick()
+    (comment,) = world.comments(1)
+    assert "ai-complete" in world.labels(1)
+    assert "Stop hook cannot run" in comment
+    assert "MCP server `db` cannot run" in comment
+    assert "`ok`" not in comment

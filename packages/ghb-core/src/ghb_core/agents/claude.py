@@ -78,7 +78,9 @@ class Claude(Provider):
         tokens = table(stored, "claudeAiOauth")
         if not tokens.get("accessToken"):
             return Login({})
-        lent = {"claudeAiOauth": {key: tokens[key] for key in _KEPT_LOGIN if key in tokens}}
+        # With no expiry, the CLI leaves it to the server to judge the token, so an outage does not read as a logout.
+        kept = {key: tokens[key] for key in _KEPT_LOGIN if key in tokens}
+        lent = {"claudeAiOauth": kept | {"refreshToken": None, "expiresAt": None}}
         expiry = tokens.get("expiresAt")
         return Login(lent, expiry / 1000 if isinstance(expiry, int | float) else None, bool(tokens.get("refreshToken")))
 

@@ -19,6 +19,7 @@ class Cursor(Provider):
     login_variables = ("CURSOR_API_KEY", "XDG_CONFIG_HOME")  # That key draws on the plan.
     settings = (*COMMON_SETTINGS, "cli-config.json", "mcp.json", "hooks.json", "plugins")
     conversations = ("chats",)
+    renews_in_sandbox = True
 
     def directories(self) -> list[Path]:
         return [Path.home() / ".cursor", Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "cursor"]

@@ -94,6 +94,7 @@ class Provider:
     conversations: ClassVar[tuple[str, ...]] = ()  # The item's own, which stay from turn to turn.
     needless_hosts: ClassVar[tuple[str, ...]] = ()  # The CLI tries these and does without, so a refusal is no news.
     zone: ClassVar[str | None] = None  # The TZ to run it in, if not the owner's.
+    renews_in_sandbox: ClassVar[bool] = False  # Its login cannot be split, and so is lent whole.
     can_be_read_only: ClassVar[bool] = False
     shows_tools: ClassVar[bool] = True  # If not, silence cannot be told from a long tool.
     counts_whole_conversation: ClassVar[bool] = False  # Its token counts include the turns before a resume.

@@ -45,8 +45,7 @@ class CliHome:
                 directory.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._copy_settings(directory, copy)
             mounts = [Mount(directory, copy, True) for directory, copy in self._copies.items()]
-            mounts += [*self._write_edited_settings(), *self._program()]
-            self._lend_login()
+            mounts += [*self._write_edited_settings(), *self._program(), *self._lend_login()]
             secrets.remember_exposed(self.config, self.provider.environment(), self._copied_settings)
             yield mounts
             self._take_back_login()
@@ -110,13 +109,16 @@ class CliHome:
         path = self.provider.login_file()
         return self._copies[path.parent] / path.name if path else None
 
-    def _lend_login(self) -> None:
+    def _lend_login(self) -> list[Mount]:
+        """An access token is read-only. Without it the CLI would say "not logged in", which pauses every item."""
         self.lent = logins.lend(self.provider)
-        copy = self._login_copy()
-        if copy and self.lent:
-            files.write_json(copy, self.lent)
-            copy.chmod(0o600)
-            self._copied_settings.append(copy)
+        path, copy = self.provider.login_file(), self._login_copy()
+        if not path or not copy or not self.lent:
+            return []
+        files.write_json(copy, self.lent)
+        copy.chmod(0o600)
+        self._copied_settings.append(copy)
+        return [] if self.provider.renews_in_sandbox else [Mount(path, copy)]
 
     def _take_back_login(self) -> None:
         copy = self._login_copy()
