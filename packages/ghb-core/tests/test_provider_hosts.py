@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from ghb_core.agents import providers
 from ghb_core.config.schema import ProviderConfig
 

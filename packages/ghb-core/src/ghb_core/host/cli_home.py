@@ -44,9 +44,10 @@ class CliHome:
             for directory, copy in self._copies.items():
                 directory.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._copy_settings(directory, copy)
-            mounts = [Mount(directory, copy, True) for directory, copy in self._copies.items()]
-            mounts += [*self._write_edited_settings(), *self._program(), *self._lend_login()]
-            secrets.remember_exposed(self.config, self.provider.environment(), self._copied_settings)
+            mounts = self._program()
+            mounts += [Mount(directory, copy, True) for directory, copy in self._copies.items()]
+            mounts += [*self._write_edited_settings(), *self._lend_login()]
+            secrets.remember_exposed(self.config, {}, self._copied_settings)
             yield mounts
             self._take_back_login()
         finally:
