@@ -168,7 +168,7 @@ def test_a_hooks_script_comes_along_without_its_neighbours_or_its_data(world, ho
 @pytest.mark.parametrize(("cli", "name"), [("claude", "settings.json"), ("codex", "hooks.json")])
 def test_no_agent_starts_without_its_guard(world, home, cli, name):
     use(world, cli)
-    put(home / f".{cli}" / name, hooks("PreToolUse", "~/dotfiles/gone.sh"))
+    put(home / f".{cli}" / name, hooks("PreToolUse", "sh ~/dotfiles/gone.sh"))
     world.tick(check=False)
     assert not world.agent_runs()
     assert "ai-need-attention" in world.labels(1)

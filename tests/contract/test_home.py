@@ -80,9 +80,9 @@ def test_four_run_at_once_on_one_renewal(world, account):
 
     def meet(request):
         everyone.wait()
-        return DONE
+        return commit("a")
 
-    account.load([meet])
+    account.load([*[meet] * 4, DONE])
     world.tick()
     assert [world.labels(number) for number in numbers] == [{account.cli, "ai-complete"}] * 4
     assert not everyone.broken

@@ -34,7 +34,8 @@ def needs(command: str) -> Iterator[str]:
     for index, word in enumerate(words):
         if "$" in word:  # Only the CLI knows its own variables, such as the project's directory.
             continue
-        if word.startswith("/") and (index == 0 or _is_script(Path(word))):
+        is_run = index == 0 or (index == 1 and word.endswith(_SCRIPTS))
+        if word.startswith("/") and (is_run or _is_script(Path(word))):
             yield os.path.normpath(word)
         elif index == 0 and re.fullmatch(r"[\w.+-]+", word):
             yield word
@@ -78,9 +79,7 @@ def _note(extension: Extension, missing: str) -> str:
 def _missing(workspace: Workspace, names: set[str], env: Mapping[str, str], mounts: list[Mount]) -> set[str]:
     if not names:
         return set()
-    argv, env = workspace.command(
-        ["/bin/sh", "-c", _PRINT_MISSING, "sh", *names], env=env, mounts=mounts, network=False
-    )
+    argv, env = workspace.command(["/bin/sh", "-c", _PRINT_MISSING, "sh", *names], env=env, mounts=mounts)
     return set(run_command(argv, env, cwd=workspace.path).checked("look for your hooks in the sandbox").splitlines())
 
 
