@@ -62,6 +62,7 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
         aside / ".git/info/exclude", ignored.read_text(errors="replace") + "\n" if ignored.is_file() else ""
     )
     with workspace.editing() as state:
+        state.identity = {key: identity[key] for key in git.IDENTITY}
         state.start, state.behind = commit, False
         state.set_up = state.refused = None
         state.untouched = not state.foreign and not state.pushed

@@ -1,24 +1,17 @@
-"""Carry commits from the workspace to the store as a bundle, and from there to GitHub behind the fence."""
-
-import re
-import tempfile
+"""Push a workspace's commits to GitHub behind the fence, joining them with what others have pushed."""
 
 from ghb_core.base import clock
 from ghb_core.base.errors import GhbError, UnavailableError
 from ghb_core.host.claim import Claim
 from ghb_core.host.lease_ref import PushRefusedError, is_refusal, push_problem
 from ghb_core.host.store import TRIES, Store
+from ghb_core.host.work.bundle import bring_to_store
 from ghb_core.host.workspace import Workspace
 
 from . import scan
 from .untold import RoundNotes
 
 MERGES = 3
-_BUNDLE = """
-git update-ref refs/ghb/outgoing "$1"; shift
-git bundle create -q - refs/ghb/outgoing --not "$@"
-git update-ref -d refs/ghb/outgoing
-"""
 
 
 class Publisher:
@@ -33,7 +26,7 @@ class Publisher:
         """Returns the branch's commit on GitHub afterwards, or None if there is no branch."""
         known = self.remote
         for _ in range(MERGES):
-            self._import(tip)
+            bring_to_store(self.workspace, tip)
             if known and self.remote and not self.store.contains(self.remote, known):
                 joined = self._join(tip, 'try_rebase "$1" "$2"', known, self.remote)
             elif self.store.contains(self.remote or self.base, tip):
@@ -59,12 +52,12 @@ class Publisher:
             )
             self.workspace.shell('git reset -q --hard "$1"', self.remote or "").checked("follow the branch")
             return None
-        self._import(done.out.strip())
+        bring_to_store(self.workspace, done.out.strip())
         return done.out.strip()
 
     def set_aside(self, commit: str, why: str) -> None:
         name = f"ghb/conflict-{self.state.number}-{commit[:8]}"
-        self._import(commit)
+        bring_to_store(self.workspace, commit)
         self._push(commit, name, self.store.refs().get(f"refs/heads/{name}"))
         told = f"This run's work is on the side branch `{name}`: {why}. Merge it by hand, or ask for that."
         self.notes.add_concern(told)
@@ -74,19 +67,6 @@ class Publisher:
     def _note_pushed(self, commit: str | None) -> None:
         with self.workspace.editing() as state:
             state.pushed = commit
-
-    def _import(self, commit: str) -> None:
-        if not re.fullmatch("[0-9a-f]{40}", commit):
-            raise GhbError(f"the repository in {self.workspace.path} is damaged; repair or remove it")
-        if (
-            commit in (self.remote, self.base)
-            or self.store.git("rev-list", "--objects", "--quiet", commit, "--not", "--branches").ok
-        ):
-            return
-        with tempfile.NamedTemporaryFile(dir=self.workspace.directory, suffix=".bundle") as bundle:
-            known = filter(None, (self.base, self.remote))
-            self.workspace.shell(_BUNDLE, commit, *known, stdout=bundle.file).checked("pack the agent's commits")
-            self.store.git("bundle", "unbundle", bundle.name).checked("read the agent's commits")
 
     def _push_unless_moved(self, tip: str) -> bool:
         try:

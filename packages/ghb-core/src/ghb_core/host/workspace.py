@@ -20,7 +20,18 @@ from ghb_core.model.state import Scratch, WorkspaceState
 # Shell functions for the scripts that run in a workspace.
 _LIBRARY = """
 set -e
-try_merge() { git merge -q --no-edit --no-verify -m "$2" "$1" >&2 || { git merge --abort 2>/dev/null; false; }; }
+# Print --signoff if the branch's own commits, or those of $1, are signed off. While it has none, the base's latest tell.
+sign_off() (
+  signers() { git log --no-merges --format='%(trailers:key=Signed-off-by,separator=%x20)' "$@" -- 2>/dev/null; }
+  if [ -n "$(git rev-list -1 --no-merges HEAD "$@" --not "$GHB_BASE" -- 2>/dev/null)" ]; then
+    if signers HEAD "$@" --not "$GHB_BASE" | grep -q .; then echo --signoff; fi
+  elif ! signers -5 HEAD | grep -q '^$'; then
+    echo --signoff
+  fi
+)
+try_merge() {
+  git merge -q --no-edit --no-verify $(sign_off "$1") -m "$2" "$1" >&2 || { git merge --abort 2>/dev/null; false; }
+}
 # After a person has rewritten the branch from $1 to $2, keep only the commits made since $1.
 try_rebase() { git rebase -q --onto "$2" "$1" >&2 || { git rebase --abort 2>/dev/null; false; }; }
 in_submodules() { [ ! -f .gitmodules ] || git submodule -q foreach --recursive "$1"; }
@@ -128,13 +139,16 @@ class Workspace:
     def shell(
         self, script: str, *args: str, stdin: str = "", stdout: IO[bytes] | None = None, way_out: Outlet | None = None
     ) -> Done:
-        """Run ghb's own git commands, under ghb's identity and with no hooks."""
+        """Run ghb's own git commands, with no hooks. Commits carry the same identity as the agent's."""
         settings = git.HARMLESS | {"commit.gpgSign": "false", "gc.auto": "0", "maintenance.auto": "false"}
         env = git.config_variables(settings | {"protocol.file.allow": "always", "core.quotePath": "false"})
         env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         env |= {"GIT_CEILING_DIRECTORIES": str(self.directory)}
+        state = self.state
+        env |= {"GHB_BASE": f"refs/remotes/origin/{state.base_branch}"}
+        identity = git.IDENTITY | dict(state.identity)
         for role in ("AUTHOR", "COMMITTER"):
-            env |= {f"GIT_{role}_NAME": git.IDENTITY["user.name"], f"GIT_{role}_EMAIL": git.IDENTITY["user.email"]}
+            env |= {f"GIT_{role}_NAME": identity["user.name"], f"GIT_{role}_EMAIL": identity["user.email"]}
         argv = ["/bin/sh", "-c", _LIBRARY + script, "sh", *args]
         argv, env = self.command(argv, env=env, way_out=way_out, record_secrets=False)
         descriptors = [way_out.descriptor] if way_out else []

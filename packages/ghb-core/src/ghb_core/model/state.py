@@ -61,6 +61,7 @@ class WorkspaceState(Typed):
     foreign: bool = False  # An untrusted person wrote what is checked out.
     read_only: bool = False
     untouched: bool = False  # The clone is as ghb made it from the base branch. Nothing of an agent's has run in it.
+    identity: Mapping[str, str] = {}  # The `user.name` and `user.email` that the clone was made with.
     start: str = ""  # The commit that the run began on.
     pushed: str | None = None  # The branch's commit on GitHub.
     aside: Sequence[str] = ()  # Commits that are safe although they are not on the branch.
