@@ -82,7 +82,7 @@ class Publication:
     def _ensure_pull(self, item: Item) -> None:
         is_complete = self.decision.outcome == Outcome.COMPLETE
         try:
-            self.pull = pull.ensure(self.facts, self.config, item, self.provider, complete=is_complete)
+            self.pull = pull.ensure(self.facts, self.config, item, self.provider, complete=is_complete, notes=None)
         except NeedsPersonError as error:
             self._decide(self.facts._replace(pull_refusal=str(error)))
 

@@ -1,5 +1,6 @@
 """The item's one pull request."""
 
+import re
 from typing import NamedTuple
 
 from ghb_core.base.errors import NeedsPersonError, UnavailableError
@@ -14,21 +15,46 @@ from ghb_core.model.record import Record, Task
 
 from .safe_text import publishable, publishable_title
 
+MAX_NOTES = 10_000  # With the longest description, this still fits into what GitHub takes.
 _SET_DRAFT = "mutation($id: ID!) {%s(input: {pullRequestId: $id}) {pullRequest {isDraft}}}"
 
 
 class _Wording(NamedTuple):
+    """What this run would have the pull request say. All of it is safe to publish."""
+
+    provider: str
     title: str
-    body: str
+    description: str
+    described: bool  # The agent wrote it as a description. Otherwise the run's summary stands in.
     closes: list[int]
+    notes: str | None
+
+    def body(self) -> str:
+        """All but the notes."""
+        text = "\n".join(f"Closes #{number}" for number in self.closes) + f"\n\n{self.description}"
+        hidden = HiddenLine(text=markers.text_digest(text), described=self.described)
+        return f"{markers.header(self.provider, hidden)}\n{text}"
 
 
-def ensure(facts: RunFacts, config: Config, item: Item, provider: str, *, complete: bool) -> Pull | None:
-    """Open it if there are commits, and keep ghb's own up to date. A person's stays as they made it."""
+def ensure(
+    facts: RunFacts, config: Config, item: Item, provider: str, *, complete: bool, notes: str | None
+) -> Pull | None:
+    """Open it if there are commits, and keep ghb's own up to date. A person's stays as they made it.
+
+    `notes` is ghb's own block in the description. An empty string removes it, and None leaves it as it is.
+    """
     salvage, pull = facts.salvage, item.pull
     if not salvage.commits:
         return pull
-    wording = _wording(facts, Secrets(config), item, provider, complete=complete)
+    summary, secrets = facts.summary, Secrets(config)
+    wording = _Wording(
+        provider=provider,
+        title=publishable_title(summary.title or item.trusted_title, secrets) or f"Issue {item.number}",
+        description=publishable(summary.description or summary.message, secrets),
+        described=bool(summary.description),
+        closes=_closes(facts, item, complete=complete),
+        notes=publishable(notes, secrets, MAX_NOTES) if notes else notes,
+    )
     if not pull or (item.is_issue and pull.head != salvage.branch):
         if made := _create(item, salvage.branch, wording, draft=not complete):
             return made
@@ -42,33 +68,49 @@ def ensure(facts: RunFacts, config: Config, item: Item, provider: str, *, comple
     return pull
 
 
-def _wording(facts: RunFacts, secrets: Secrets, item: Item, provider: str, *, complete: bool) -> _Wording:
-    summary, run = facts.summary, facts.record.run
+def _closes(facts: RunFacts, item: Item, *, complete: bool) -> list[int]:
+    run = facts.record.run
     closes = [item.number] if item.is_issue else []
     for phase in run.phases if run and complete else ():
         repo, _, number = phase.partition("#")
         if repo == item.repo.lower():
             closes.append(int(number))
-    closes = list(dict.fromkeys([*closes, *(item.pull.closes if item.pull else ())]))
-    text = "\n".join(f"Closes #{number}" for number in closes)
-    text += "\n\n" + publishable(summary.description or summary.message, secrets)
-    header = markers.header(provider, HiddenLine(text=markers.text_digest(text)))
-    title = publishable_title(summary.title or item.title, secrets) or f"Issue {item.number}"
-    return _Wording(title, f"{header}\n{text}", closes)
+    return list(dict.fromkeys([*closes, *(item.pull.closes if item.pull else ())]))
 
 
 def _update_text(facts: RunFacts, item: Item, pull: Pull, wording: _Wording, *, complete: bool) -> None:
-    # A finished round's summary may replace a draft's text. A follow-up's may not, as it tells of one small change.
-    is_better = facts.summary.description or (complete and pull.draft and facts.record.task != Task.FOLLOW_UP)
-    if pull.unedited and (is_better or set(wording.closes) != set(pull.closes)):
-        changes = {"body": wording.body, "title": wording.title} if facts.summary.title else {"body": wording.body}
-        client().write("PATCH", f"/repos/{item.repo}/pulls/{pull.number}", changes)
+    """Change only what this run has a reason to change. Once a person has edited the text, that is only the notes."""
+    summary = facts.summary
+    # A follow-up tells of one small change, so its text counts only if the agent says that it replaces the old one.
+    may_reword = pull.unedited and (summary.replaces or facts.record.task != Task.FOLLOW_UP)
+    is_better_summary = complete and pull.draft and not pull.described
+    has_new_title = may_reword and bool(summary.title)
+    has_new_description = may_reword and (wording.described or is_better_summary)
+    has_new_closes = pull.unedited and set(wording.closes) != set(pull.closes)
+    has_new_notes = wording.notes is not None and markers.text_digest(wording.notes) != pull.notes_digest
+    if not (has_new_title or has_new_description or has_new_closes or has_new_notes):
+        return
+
+    path = f"/repos/{item.repo}/pulls/{pull.number}"
+    present = client().get(path)["body"] or ""
+    body = present
+    if has_new_description:
+        body = wording.body()
+    elif has_new_closes:
+        kept = re.sub(r"\A(\s*Closes #\d+)*", "", markers.text_of(present)).strip()
+        body = wording._replace(description=kept, described=pull.described).body()
+    changes = {"body": markers.with_notes(body, markers.notes_in(present) if wording.notes is None else wording.notes)}
+    if has_new_title:
+        changes["title"] = wording.title
+    client().write("PATCH", path, changes)
+    if has_new_closes:
         pull.closes = wording.closes
 
 
 def _create(item: Item, branch: str, wording: _Wording, *, draft: bool) -> Pull | None:
     """None if there is one already. GitHub allows one open pull request a branch, so this is safe to repeat."""
-    fields = {"title": wording.title, "body": wording.body, "head": branch, "base": item.default_branch, "draft": draft}
+    body = markers.with_notes(wording.body(), wording.notes or "")
+    fields = {"title": wording.title, "body": body, "head": branch, "base": item.default_branch, "draft": draft}
     try:
         made = client().write("POST", f"/repos/{item.repo}/pulls", fields)
     except RefusedError as error:

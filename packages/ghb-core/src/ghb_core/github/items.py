@@ -156,6 +156,8 @@ def _pull(node: Json, trust: Trust) -> Pull:
         marked=markers.is_marked(opening),
         by_ghb=markers.hidden_line(opening) is not None,
         unedited=hidden is not None and hidden.text == markers.text_digest(node["body"]),
+        described=bool(hidden and hidden.described),
+        notes_digest=markers.text_digest(markers.notes_in(node["body"] or "")),
         fork=_fork(node, trust) if node["isCrossRepository"] else None,
         closes=[issue["number"] for issue in closed_issues if issue["repository"] == node["repository"]],
     )

@@ -62,6 +62,7 @@ class HiddenLine(Typed):
     seen: str | None = None  # The time of the latest post that the agent had.
     branch: str | None = None  # The branch with the run's work, or "" if it pushed none. Release 0.1.0 named none.
     text: str | None = None  # In a pull request, the digest of the description as ghb wrote it.
+    described: bool | None = None  # In a pull request, whether the agent wrote that text as a description.
 
 
 class Mark(HiddenLine):
@@ -111,6 +112,8 @@ class Pull(Typed):
     marked: bool = False  # ghb or a home-made script opened it.
     by_ghb: bool = False
     unedited: bool = False  # Its description is still the one that ghb wrote.
+    described: bool = False  # The agent wrote that text as a description. Otherwise a run's summary stands in.
+    notes_digest: str = ""  # Of ghb's notes in its description.
     fork: Fork | None = None
     closes: Sequence[int] = ()
 

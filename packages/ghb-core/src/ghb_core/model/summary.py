@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 _CONTROL_LINE = r"(?im)^[ \t*_`>-]*ghb-(?:outcome|stage):.*\n?"
-_PULL = r"(?s)<ghb-pr>(.*?)</ghb-pr>"
+_PULL = r"(?s)<ghb-pr( replace)?>(.*?)</ghb-pr>"
 _REPLY = r'(?s)<ghb-reply thread="?(\d{1,20})"?>(.*?)</ghb-reply>'
 _REMARK = r'(?s)<ghb-finding path="([^"\n]+)" line="(\d{1,9})[^"\n]*">(.*?)</ghb-finding>'
 _NO_ANSWER = r"(?i)\W*((all|task|work|it's|it is)\s+)?(done|ok(ay)?|completed?|finished|fixed)?\W*"
@@ -25,17 +25,19 @@ class Summary(NamedTuple):
     description: str = ""
     replies: Mapping[int, str] = {}  # By review thread.
     remarks: Sequence[Remark] = ()
+    replaces: bool = False  # The agent said that its title and description are to replace the present ones.
 
     @classmethod
     def parse(cls, text: str) -> "Summary":
         message = re.sub(_CONTROL_LINE, "", text)
-        pull_texts = re.findall(_PULL, message) or [""]
-        title, _, description = pull_texts[-1].strip().partition("\n")
+        pull_texts = re.findall(_PULL, message) or [("", "")]
+        replaces, pull_text = pull_texts[-1]
+        title, _, description = pull_text.strip().partition("\n")
         replies = {int(root): said.strip() for root, said in re.findall(_REPLY, message)}
         remarks = [Remark(path, int(line), said.strip()) for path, line, said in re.findall(_REMARK, message)]
         for part in (_PULL, _REPLY, _REMARK):
             message = re.sub(part, "", message)
-        return cls(message.strip(), title.strip("#* \r"), description.strip(), replies, remarks)
+        return cls(message.strip(), title.strip("#* \r"), description.strip(), replies, remarks, bool(replaces))
 
     @property
     def is_answer(self) -> bool:
