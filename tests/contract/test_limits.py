@@ -51,6 +51,7 @@ def test_each_resumes_its_own_conversation_after_the_reset(world, request, name,
 
 def test_codex_has_the_network_and_is_led_to_a_command_file(world, codex_model):
     world.seed(files={".claude/commands/specify.md": "Write a spec", "AGENTS.md": "House rule 7"})
+    world.configure(sandbox={"hosts": [world.github.url]})
     world.add_issue(labels=["codex"], body="/specify X")
     codex_model.load([{"shell": f"git ls-remote {world.github.url}/ann/app.git > refs.txt"}, DONE])
     world.tick()
