@@ -109,3 +109,16 @@ def test_no_bot_is_commanded_even_from_code(frame, command):
 )
 def test_ordinary_text_and_code_are_left_alone(text):
     assert defused(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("```\r\n\ufeffid,name\r\n```", "```\n⟨U+FEFF⟩id,name\n```"),
+        ("a\u200bb and `a\u200bb`", "ab and `a⟨U+200B⟩b`"),
+        ("Output:\n\n    \x1b[31mred", "Output:\n\n    ⟨U+001B⟩[31mred"),
+        ("`" + "\U000e0045" * 9 + "`", "`⟨U+E0045 and 8 more invisible characters⟩`"),
+    ],
+)
+def test_an_invisible_character_in_code_is_named(text, shown):
+    assert visible(text) == shown

@@ -19,7 +19,7 @@ SMALLEST_BATCH = 50  # A failed query for so few nodes did not fail over its siz
 AT_ONCE = 4
 
 _NAME = "number repository {nameWithOwner}"
-_COMMENT = f"body isMinimized lastEditedAt author {ACTOR} editor {ACTOR}"
+_COMMENT = f"id body isMinimized lastEditedAt author {ACTOR} editor {ACTOR}"
 _FIELDS = {
     CHILDREN: "subIssuesSummary {total} subIssues(first: 100) {nodes {...Brief}}",
     BLOCKERS: "issueDependenciesSummary {blockedBy} blockedBy(first: 50) {nodes {...Brief}}",

@@ -27,6 +27,7 @@ class Related(NamedTuple):
     background: Sequence[Item] = ()
     phases: Sequence[Item] = ()
     diff: str = ""
+    withheld: Sequence[IssueKey] = ()  # Referred to, but not given as background.
 
     def write(self, directory: Path) -> None:
         files.delete_tree(directory)
@@ -37,11 +38,15 @@ class Related(NamedTuple):
             files.write_text(directory / "changes.diff", self.diff)
 
     def notes(self, directory: Path) -> list[str]:
-        return [
+        notes = [
             f"{item.repo}#{item.number} ({one_line(item.title)}), which the thread refers to, "
             f"is background in {directory / _file_name(item)}"
             for item in self.background
         ]
+        if names := one_line(", ".join(f"{repo}#{number}" for repo, number in self.withheld), 1000):
+            why = f"they are not trusted, could not be read, or come after the first {MAX_REFERENCES}"
+            notes.append(f"These references in the thread are withheld, since {why}: {names}")
+        return notes
 
 
 def _file_name(item: Item) -> str:
@@ -60,7 +65,8 @@ def for_reading(item: Item, workspace: Workspace) -> Related:
 def gather(config: Config, item: Item) -> Related:
     repo = item.repo.lower()
     known = {(repo, item.number), (repo, (item.pull or item).number), *item.phases}
-    background = [key for key in dict.fromkeys(_referred_to(item)) if key not in known][:MAX_REFERENCES]
+    referred_to = [key for key in dict.fromkeys(_referred_to(item)) if key not in known]
+    background = referred_to[:MAX_REFERENCES]
     trust = Trust(client(), config, repo)
     phases = _read_trusted(trust, item.phases, may_be_missing=False)
     for name, number in item.phases:
@@ -68,7 +74,9 @@ def gather(config: Config, item: Item) -> Related:
             raise GhbError(f"the sub-issue {name}#{number} changed as the run began; the next tick looks again")
     found = _read_trusted(trust, background, may_be_missing=True)  # Any text can look like a reference.
     return Related(
-        background=[found[key] for key in background if key in found], phases=[phases[key] for key in item.phases]
+        background=[found[key] for key in background if key in found],
+        phases=[phases[key] for key in item.phases],
+        withheld=[key for key in referred_to if key not in found],
     )
 
 

@@ -1,6 +1,5 @@
 """The agent's turns: start or resume its CLI, read what it says, and total what it used."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +8,16 @@ from typing import NamedTuple, TypeVar
 
 from ghb_core.agents.interface import Job, Provider, Reading
 from ghb_core.base import files, log, times
-from ghb_core.base.text import one_line
+from ghb_core.base.text import fenced, one_line
 from ghb_core.host.cli_home import CliHome
 from ghb_core.host.sandbox import Mount, shown
 from ghb_core.model.item import Item
-from ghb_core.model.record import Outcome, RunSection, RunStatus, Tokens, Window
+from ghb_core.model.record import RunSection, RunStatus, Tokens, Window
 from ghb_core.model.state import Session
+from ghb_core.model.summary import Summary
 
 from . import extensions
+from .prompt import closing_rules
 from .stage_label import StageLabel
 from .supervisor import Cut, Ended, Supervisor
 
@@ -27,7 +28,14 @@ MAX_RENEWALS = 2  # Of the login, for one task. If new tokens are refused too, i
 _RESUMED = (
     "You were interrupted. Check `git log` and `git status`, then carry on. Here is the task as it stands now.\n\n"
 )
-_OUTCOME = r"(?i)(?:^|\n)[\s*_`>-]*ghb-outcome:[\s*_`]*(complete|need-attention)[\s*_`.]*\Z"
+_NO_OUTCOME = """Your last message stated no outcome. Do no more work, change no file, and do not repeat your summary.
+Reply with one line: `ghb-outcome: complete` if the work is done or the question is answered, or else
+`ghb-outcome: need-attention`.
+"""
+_REMINDER = """You have just worked on {item}, in this directory. This was your last message:
+
+{message}
+"""
 
 
 class TurnFiles(NamedTuple):
@@ -50,6 +58,7 @@ class Conversation:
         self.is_sandboxed = self.config.sandbox.mode != "none"
         self.home = CliHome(self.config, provider, self.workspace.directory)
         self.readings: list[Reading] = []
+        self.summary = Summary()  # What the turns so far have reported.
         self.stage = StageLabel(supervisor.claim, item)
         self.tokens = Tokens(input=0, cached=0, output=0)
         self.cost: float | None = None
@@ -62,7 +71,41 @@ class Conversation:
             state.sessions = {**state.sessions, self.provider.name: session}
 
     def say(self, task: str, addition: str | None = None) -> RunSection:
-        """Give the agent the task. In a conversation that has the task already, give it only the `addition`."""
+        """Give the agent the task. In a conversation that has the task already, give it only the `addition`.
+
+        The result's summary keeps each part of an earlier turn's that this turn does not give again.
+        """
+        result = self._ask(task, addition)
+        self.summary = self.summary.updated_by(self._last_said())
+        if result.status == RunStatus.SUCCESS and not self.summary.outcome and not self.workspace.state.read_only:
+            result = self._ask_for_outcome(result)
+        if result.status == RunStatus.SUCCESS:
+            result.outcome = self.summary.outcome
+        if result.summary:
+            files.write_text(Path(result.summary), self.summary.to_text())
+        return result
+
+    def _last_said(self) -> Summary:
+        reading = self.readings[-1]
+        return Summary.of_turn([*reading.reports, reading.summary])
+
+    def _ask_for_outcome(self, finished: RunSection) -> RunSection:
+        """A CLI that cannot resume gets its own last message in place of the task, so that it does not work again."""
+        reminder = _REMINDER.format(item=f"{self.item.repo}#{self.item.number}", message=fenced(self.summary.to_text()))
+        result = self._ask(reminder, _NO_OUTCOME)
+        if result.status == RunStatus.SUCCESS:
+            self.summary = self.summary.continued_by(self._last_said())
+            return result
+        if result.status == RunStatus.STOPPED or self._is_provider_out():
+            return result
+        # The work is finished, so this failure must not cost a second run.
+        finished.notes = [*finished.notes, "The agent was asked for its outcome, and that turn failed."]
+        return finished
+
+    def _is_provider_out(self) -> bool:
+        return self.readings[-1].kind in ("limit", "auth")
+
+    def _ask(self, task: str, addition: str | None) -> RunSection:
         result = self._start_or_resume(task, addition)
         for _ in range(MAX_RENEWALS):
             is_refused = result.status == RunStatus.FAILED and self.readings[-1].login_refused
@@ -103,11 +146,10 @@ class Conversation:
         status = _status(reading, cut)
         files.write_text(turn.summary, reading.summary)
         files.write_text(turn.failure, "" if status == RunStatus.SUCCESS else reading.error)
-        said = re.search(_OUTCOME, reading.summary[-200:])
         result = RunSection(
             status=status,
             exit=exit_code,
-            outcome=Outcome(said[1].lower()) if said and status == RunStatus.SUCCESS else None,
+            outcome=None,
             prompt=str(turn.prompt),
             transcript=str(turn.transcript),
             stderr=str(turn.stderr),
@@ -121,7 +163,8 @@ class Conversation:
     def _run_cli(self, turn: TurnFiles, reading: Reading, resume: str | None) -> Ended:
         provider, state = self.provider, self.workspace.state
         context = self.workspace.directory / "context"
-        job = Job(self.workspace.path, context, resume, state.foreign, state.read_only, self.is_sandboxed)
+        rules = "" if state.read_only else closing_rules()
+        job = Job(self.workspace.path, context, resume, state.foreign, state.read_only, self.is_sandboxed, rules)
         with self._view(job, reading) as mounts:
             return self.supervisor.run(
                 [*(provider.program() or []), *provider.arguments(job)],

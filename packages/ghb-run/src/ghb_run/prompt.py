@@ -38,11 +38,17 @@ def build(config: Config, record: Record, item: Item, related: Related, workspac
         branch=state.local or "(not checked out yet)",
         base=base,
         notes="".join(f"- {note}\n" for note in notes),
+        closing=closing_rules(),
     )
 
 
-def _packaged(task: Task) -> str:
-    return (Path(__file__).with_name("templates") / f"{task}.md").read_text(encoding="utf-8")
+def closing_rules() -> str:
+    """How a run that may change files ends. The prompt has them too, since not every CLI can keep them apart."""
+    return _packaged("closing")
+
+
+def _packaged(name: str) -> str:
+    return (Path(__file__).with_name("templates") / f"{name}.md").read_text(encoding="utf-8")
 
 
 def _phases(related: Related) -> str:
@@ -67,6 +73,10 @@ def _work_notes(config: Config, item: Item, state: WorkspaceState) -> list[str]:
         )
     if item.left_out:
         notes.append("Some of this Epic's sub-issues were left out. Do only those that are given as phases.")
+    if item.pull and not item.pull.unedited:
+        notes.append("The pull request's title and description are a person's, so ghb will not change them.")
+    elif item.pull and item.pull.draft and not item.pull.described:
+        notes.append("The pull request's description is only an earlier summary, so write a proper one.")
     if state.refused:
         notes.append(f"The last run's work could not be pushed, so you may rewrite unpushed commits: {state.refused}")
     if state.behind:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ghb_core import Json
 from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Login, Provider, Reading, Renewal
-from ghb_core.agents.settings import GUARD_EVENTS, Extension, address_of, extensions_in, table
+from ghb_core.agents.settings import GUARD_EVENTS, Extension, address_of, extensions_in, option_values, table
 from ghb_core.base import files
 
 _FAILURES = {"authentication_failed": "auth", "billing_error": "auth", "server_error": "transient"}
@@ -116,7 +116,15 @@ class Claude(Provider):
             *(["--resume", job.resume] if job.resume else []),
             *(["--setting-sources", "user", "--strict-mcp-config"] if job.foreign else []),
             *self.config.args,
+            *self._rule_arguments(job.rules),
         ]
+
+    def _rule_arguments(self, rules: str) -> list[str]:
+        """The CLI takes only the last such flag, and refuses one beside a file. The owner's text must not be lost."""
+        if not rules or option_values(self.config.args, "--append-system-prompt-file"):
+            return []
+        owners = option_values(self.config.args, "--append-system-prompt")[-1:]
+        return ["--append-system-prompt", "\n\n".join([*owners, rules])]
 
     def environment(self, extra: Sequence[str] = ()) -> dict[str, str]:
         own = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "DISABLE_AUTOUPDATER": "1"}
@@ -180,7 +188,7 @@ class Claude(Provider):
             reading.succeeded, reading.kind = False, "none"
             reading.error = "a hook refused the prompt, so the model never saw it; the transcript has the hook's words"
         elif reading.succeeded:
-            reading.summary = event.get("result") or reading.summary
+            reading.add_message(event.get("result") or reading.summary)
             if not reading.would_bill:
                 reading.kind, reading.error = None, ""
         elif not reading.would_bill:
@@ -232,5 +240,5 @@ def read_blocks(event: Json, reading: Reading) -> Iterator[Activity]:
         elif block["type"] == "tool_result":
             reading.tools.discard(block["tool_use_id"])
         elif block["type"] == "text" and event["type"] == "assistant" and not event.get("parent_tool_use_id"):
-            reading.summary = block["text"]
+            reading.add_message(block["text"])
             yield "text", block["text"]

@@ -6,12 +6,20 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 from ghb_core import Json
 from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Login, Provider, Reading, Renewal
-from ghb_core.agents.settings import Extension, address_of, claims_of, extensions_in, parse_toml, read_toml, table
+from ghb_core.agents.settings import (
+    Extension,
+    address_of,
+    claims_of,
+    extensions_in,
+    option_values,
+    parse_toml,
+    read_toml,
+    table,
+)
 from ghb_core.base import files
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
@@ -41,13 +49,13 @@ class Codex(Provider):
 
     def _overrides(self) -> list[str]:
         """The KEY=VALUE of each -c in `args`."""
-        return _option_values(self.config.args, "-c", "--config")
+        return option_values(self.config.args, "-c", "--config")
 
     def _layers(self) -> list[Json]:
         """The owner's configuration, with what outranks the rest last."""
         directory = self.directories()[0]
         base = read_toml(directory / "config.toml")
-        profiles = _option_values(self.config.args, "-p", "--profile") or [str(base.get("profile", ""))]
+        profiles = option_values(self.config.args, "-p", "--profile") or [str(base.get("profile", ""))]
         profile = [table(base, "profiles", profiles[-1]), read_toml(directory / f"{profiles[-1]}.config.toml")]
         return [base, *profile, *map(_parse_override, self._overrides())]
 
@@ -115,9 +123,17 @@ class Codex(Provider):
             *(["-c", f"model_reasoning_effort={json.dumps(self.config.effort)}"] if self.config.effort else []),
             *(_NO_PROJECT_CONFIG if job.foreign else []),
             *self.config.args,
+            *self._rule_arguments(job.rules),
             *(["resume", job.resume] if job.resume else []),
             "-",
         ]
+
+    def _rule_arguments(self, rules: str) -> list[str]:
+        """This setting replaces the owner's, so it repeats their text."""
+        if not rules:
+            return []
+        text = "\n\n".join(filter(None, [self._setting("developer_instructions"), rules]))
+        return ["-c", f"developer_instructions={json.dumps(text, ensure_ascii=False)}"]
 
     def read_event(self, event: Json, reading: Reading) -> Iterator[Activity]:
         kind = event["type"]
@@ -140,7 +156,7 @@ class Codex(Provider):
 
     def _read_item(self, item: Json, reading: Reading, *, started: bool) -> Iterator[Activity]:
         if item["type"] == "agent_message" and not started:
-            reading.summary = item["text"]
+            reading.add_message(item["text"])
             yield "text", item["text"]
         elif item["type"] in _TOOLS and started:
             reading.tools.add(item["id"])
@@ -160,11 +176,6 @@ class Codex(Provider):
                     for line in files.tail(path, 500_000).splitlines():
                         with suppress(ValueError, LookupError, TypeError, AttributeError):
                             _read_windows(json.loads(line)["payload"]["rate_limits"], reading)
-
-
-def _option_values(arguments: list[str], *names: str) -> list[str]:
-    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    return [value for name, value in pairwise(words) if name in names]
 
 
 def _parse_override(override: str) -> Json:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ COMMON_SETTINGS = (
     *("*.md", "*.sh", "*.py", "*.js", "*.mjs", "*.ts"),
     *("agents", "bin", "commands", "docs", "hooks", "rules", "scripts", "skills"),
 )
+MAX_REPORTS = 20
 MAX_LINE_BYTES = 4_000_000  # A longer line stays in the transcript, but is not read.
 
 # What the reader saw: ("text", the agent's own words) or ("tool", what it ran).
@@ -40,6 +42,7 @@ class Job(NamedTuple):
     foreign: bool = False  # The checkout is a stranger's, so its configuration must not load.
     read_only: bool = False  # No shell, no network tool, and no reading outside the checkout.
     is_sandboxed: bool = True
+    rules: str = ""  # For a CLI that can keep text apart from the conversation, which it may compact.
 
 
 class Login(NamedTuple):
@@ -66,7 +69,8 @@ class Reading:
     def __init__(self) -> None:
         self.session: str | None = None
         self.succeeded: bool | None = None  # None until the end event.
-        self.summary = ""
+        self.summary = ""  # The agent's latest message.
+        self.reports: list[str] = []  # Its earlier messages that may hold an outcome or a tagged part.
         self.error = ""  # From the CLI's own error signals only, never from the agent or its tools.
         self.kind: str | None = None  # Of failure, where structured fields tell.
         self.resets_at: float | None = None
@@ -80,6 +84,11 @@ class Reading:
         self.tokens = {"input": 0, "cached": 0, "output": 0}
         self.cost: float | None = None
         self.windows: dict[str, Json] = {}  # Of the plan's allowance: used (0 to 1) and resets_at.
+
+    def add_message(self, text: str) -> None:
+        if re.search("(?i)ghb[-_](outcome|pr|reply|finding)", self.summary) and text != self.summary:
+            self.reports = [*self.reports, self.summary][-MAX_REPORTS:]
+        self.summary = text
 
 
 class Provider:

@@ -3,6 +3,7 @@
 import json
 from base64 import urlsafe_b64decode
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -83,3 +84,8 @@ def claims_of(token: object) -> Json:
         return table(json.loads(urlsafe_b64decode(str(token).split(".")[1] + "==")))
     except (ValueError, IndexError, RecursionError):
         return {}
+
+
+def option_values(arguments: list[str], *names: str) -> list[str]:
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return [value for name, value in pairwise(words) if name in names]

@@ -1,5 +1,6 @@
 """Read an issue or pull request from GitHub as an Item."""
 
+from collections import Counter
 from enum import Enum, auto
 
 from ghb_core import Json
@@ -13,7 +14,7 @@ from ghb_core.github.pulls import first_description
 from ghb_core.github.standing import standing_of
 from ghb_core.github.trust import Trust, login
 from ghb_core.model import branches, labels, markers
-from ghb_core.model.item import Fork, Item, PostKind, Pull, PullState, Role, Standing
+from ghb_core.model.item import Fork, Item, Post, PostKind, Pull, PullState, Role, Standing, Withheld
 from ghb_core.model.record import Record
 
 
@@ -80,17 +81,39 @@ def describe(repo: str, discussions: list[Json], trust: Trust, strangers: Strang
     if item.description and item.text_doubt:
         item.description.role = Role.UNTRUSTED
 
-    said = [post for each in discussions for post in posts.read(each, trust, everyone=strangers == Strangers.ALL)]
+    everyone = strangers == Strangers.ALL
+    said = [post for each in discussions for post in posts.read(each, trust, everyone=everyone)]
+    withheld = [reason for each in discussions for reason in posts.withheld(each, trust, everyone=everyone)]
+    withheld += [Withheld.HIDDEN_TEXT for each in discussions if posts.hides_text(each)]
+    item.withheld = dict(Counter(withheld))
     for pull_node in discussions[1:]:
-        description = posts.post_of(Published(pull_node, PostKind.PULL_DESCRIPTION), trust)
-        if description and description.role == Role.INSTRUCTION:
-            said.append(description)
+        item.pull_title, item.pull_description = (
+            _present_title(pull_node, trust),
+            _present_description(pull_node, trust),
+        )
+    if item.pull_description and item.pull_description.role == Role.INSTRUCTION:
+        said.append(item.pull_description)
     item.posts = sorted(said, key=lambda post: post.at)
 
     marks = [posts.marks(each, trust) for each in discussions]
     item.marks = [mark for found in marks for mark in found]
     item.notes = [mark for mark in marks[0] if mark.kind == PostKind.COMMENT]
     return item
+
+
+def _present_title(pull: Json, trust: Trust) -> str | None:
+    renamers = [event["actor"] for event in pull["timelineItems"] if event["__typename"] == "RenamedTitleEvent"]
+    last_writer = renamers[-1] if renamers else pull["author"]
+    return printable(pull["title"]) if trust.accepts(last_writer) else None
+
+
+def _present_description(pull: Json, trust: Trust) -> Post | None:
+    if not trust.accepts(pull["author"]) or trust.untrusted_editor(pull):
+        return None
+    post = posts.post_of(Published(pull, PostKind.PULL_DESCRIPTION), trust, or_untrusted=True)
+    if post and post.role == Role.UNTRUSTED:  # ghb's own account opened it, and a trusted person took the marker out.
+        post.role = Role.CONTEXT
+    return post
 
 
 def listed(repo: str, number: int) -> Json:

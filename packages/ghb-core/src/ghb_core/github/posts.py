@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ghb_core import Json
+from ghb_core.base.text import with_invisibles_named
 from ghb_core.github.trust import Trust, login
 from ghb_core.model import markdown, markers
-from ghb_core.model.item import Mark, Post, PostKind, Role
+from ghb_core.model.item import Mark, Post, PostKind, Role, Withheld
+
+HUNK_LINES, HUNK_WIDTH = 30, 300
 
 
 class Published(NamedTuple):
@@ -46,6 +49,25 @@ def read(item: Json, trust: Trust, *, everyone: bool) -> list[Post]:
     return [post for post in found if post and post.text]
 
 
+def withheld(item: Json, trust: Trust, *, everyone: bool) -> Iterator[Withheld]:
+    """A reason for each post that `read` leaves out or shortens."""
+    for each in published(item):
+        if not each.node["body"]:
+            continue
+        if each.node.get("isMinimized"):
+            yield Withheld.MINIMIZED
+        elif each.is_resolved and not everyone:
+            yield Withheld.RESOLVED
+        elif not everyone and not trust.role(each.node):
+            yield Withheld.UNTRUSTED
+        elif hides_text(each.node):
+            yield Withheld.HIDDEN_TEXT
+
+
+def hides_text(node: Json) -> bool:
+    return markdown.hides_text(markers.text_of(node["body"] or ""))
+
+
 def post_of(source: Published, trust: Trust, *, or_untrusted: bool = False) -> Post | None:
     node = source.node
     role = trust.role(node)
@@ -58,14 +80,23 @@ def post_of(source: Published, trust: Trust, *, or_untrusted: bool = False) -> P
         url=node["url"],
         author=login(node["author"]),
         at=node["createdAt"],
-        text=markdown.visible(node["body"] or ""),
+        # ghb's notes are left out, since they must not become an instruction in a description that a person rewrote.
+        text=markdown.visible(markers.with_notes(node["body"] or "", "")),
     )
     if source.kind == PostKind.REVIEW:
         post.state = node["state"]
     if place := source.review_thread:
         post.root, post.resolved = source.root, source.is_resolved
         post.path, post.line = place["path"], place["line"] or place["originalLine"]
+        post.outdated = place["line"] is None and place["originalLine"] is not None
+        post.hunk = _end_of_hunk(node.get("diffHunk") or "")
     return post
+
+
+def _end_of_hunk(hunk: str) -> str:
+    """GitHub ends a hunk at the line that the comment is about."""
+    lines = hunk.replace("\r\n", "\n").split("\n")[-HUNK_LINES:]
+    return "\n".join(with_invisibles_named(line[:HUNK_WIDTH]) for line in lines)
 
 
 def is_ghbs(node: Json, trust: Trust) -> bool:

@@ -72,10 +72,10 @@ class Trust:
         """The login of an untrusted person who edited the post last, or who wrote a line that it still has."""
         if not post["lastEditedAt"]:
             return None
-        if not self._may_write(post, post["editor"]):
+        # ghb keeps its notes up to date even in a description that a person has rewritten.
+        wrote_notes = self.is_ghb(post["editor"]) and bool(markers.notes_in(post["body"] or ""))
+        if not wrote_notes and not self._may_write(post, post["editor"]):
             return login(post["editor"])
-        if "id" not in post:  # The recommender gives no text to an agent, and reads too little to ask for a history.
-            return None
         revisions = [
             authorship.Revision(each["text"], None if self.accepts(each["editor"]) else login(each["editor"]))
             for each in edits.history(self.github, post["id"], version=[post["lastEditedAt"], post["body"]])

@@ -39,7 +39,18 @@ class Post(Typed):
     root: int | None = None  # The id of the thread's first comment.
     resolved: bool = False
     path: str = ""
-    line: int | None = None
+    line: int | None = None  # None if it is about the whole file.
+    outdated: bool = False  # The file has changed there, so `line` is where the code used to be.
+    hunk: str = ""  # The part of the diff that it was written on.
+
+
+class Withheld(StrEnum):
+    """Why an agent does not get a post, or a part of one."""
+
+    UNTRUSTED = "untrusted"
+    MINIMIZED = "minimized"
+    RESOLVED = "resolved"
+    HIDDEN_TEXT = "hidden-text"
 
 
 class Notice(StrEnum):
@@ -168,6 +179,10 @@ class Item(Standing):
     title: str = ""
     description: Post | None = None
     posts: Sequence[Post] = ()  # From the item and from its pull request, oldest first.
+    withheld: Mapping[str, int] = {}  # How many posts each `Withheld` reason applies to.
+    # What an issue's pull request says now. Each is None if it may be a stranger's.
+    pull_title: str | None = None
+    pull_description: Post | None = None
     marks: Sequence[Mark] = ()  # The hidden lines of all that ghb posted on either.
     notes: Sequence[Mark] = ()  # Only those of ghb's comments on the item itself.
     overflow: str | None = None  # Says which list was too long to read.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from ghb_core.base.text import printable
+from ghb_core.base.text import UNPRINTABLE, printable, with_invisibles_named
 from ghb_core.model.bot_commands import BOT_COMMAND
 from ghb_core.model.references import CLOSING, REFERENCE
 
@@ -26,8 +26,22 @@ _CODE_SPAN = r"(?s)\\.|(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)"
 
 
 def visible(markdown: str) -> str:
-    """The text without HTML comments and invisible characters."""
-    return _outside_code(printable(markdown), _COMMENT, _shown_of_comment).strip()
+    """The text without HTML comments and invisible characters. In code, such a character is named instead."""
+    return _outside_code(printable(_with_code_spelt_out(markdown)), _COMMENT, _shown_of_comment).strip()
+
+
+def hides_text(markdown: str) -> bool:
+    """Whether `visible` leaves anything out."""
+    return visible(markdown) != _with_code_spelt_out(markdown).strip()
+
+
+def _with_code_spelt_out(markdown: str) -> str:
+    text = re.sub(r"\r\n?", "\n", markdown)
+    if not re.search(UNPRINTABLE, text):
+        return text
+    for start, end in sorted(_code(text), reverse=True):
+        text = text[:start] + with_invisibles_named(text[start:end]) + text[end:]
+    return text
 
 
 def _shown_of_comment(before: str, comment: str) -> str:
