@@ -17,7 +17,7 @@ def test_an_epic_is_one_item_whose_pull_request_closes_its_phases(world):
     ]
     world.seed(issues=[sub | {"parent": 1} for sub in subs])
     world.seed("ann/site", issues=[{"title": "ELSEWHERE", "parent": "ann/app#1"}])
-    world.agent(WORK | {"message": "Half of it."})
+    world.agent(WORK | {"message": "Half of it.\nghb-outcome: need-attention"})
     world.tick()
     assert "Closes #2" not in world.pulls()[0]["body"]
     assert "has the open pull request" in world.run("ghb-discover", "--explain").records[1]["skipped"]
@@ -56,7 +56,7 @@ def test_an_epic_waits_for_its_sub_issues(world, subs, reason):
 def test_a_sub_issue_that_was_begun_is_finished_before_its_epic_starts(world):
     world.add_issue(labels=[])
     sub = world.add_issue(parent=1)
-    world.agent(WORK | {"message": "Which?"})
+    world.agent(WORK | {"message": "Which?\nghb-outcome: need-attention"})
     world.tick()
     world.api("POST", "issues/1/labels", {"labels": ["claude"]})
     world.api("DELETE", f"issues/{sub}/labels/ai-need-attention")

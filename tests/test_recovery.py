@@ -284,7 +284,7 @@ def test_an_unreachable_repository_does_not_hold_up_the_others(world):
 
 def test_old_workspaces_and_transcripts_go_but_unpushed_work_never(world):
     world.seed(issues=[{"labels": ["claude"], "count": 2}])
-    world.agent(WORK | {"message": "Which?"})
+    world.agent(WORK | {"message": "Which?\nghb-outcome: need-attention"})
     records = sorted(world.tick().records, key=lambda record: record["number"])
     clean, edited = (Path(record["workspace"]["path"]) for record in records)
     transcript = Path(records[0]["run"]["transcript"])
@@ -393,7 +393,7 @@ def test_a_holder_that_is_replaced_while_it_waits_to_retry_posts_nothing(world):
 
 def test_an_idle_host_clears_old_workspaces(world):
     world.add_issue()
-    world.agent(WORK | {"message": "Which?"})
+    world.agent(WORK | {"message": "Which?\nghb-outcome: need-attention"})
     workspace = Path(world.tick().records[0]["workspace"]["path"])
     for path in (workspace.parent, world.host.state / "swept"):
         os.utime(path, (0, 0))

@@ -155,7 +155,7 @@ def test_a_collaborators_push_to_ghbs_branch_loads_no_settings(world):
 def test_a_rewritten_description_leaves_the_pull_request_ghbs(world):
     world.configure(follow_up=["reviews"])
     world.add_issue()
-    world.agent(WORK | {"message": "Which?"})
+    world.agent(WORK | {"message": "Which?\nghb-outcome: need-attention"})
     world.tick()
     world.api("PATCH", "pulls/2", {"body": "Mine now."})
     world.api("DELETE", "issues/1/labels/ai-need-attention")

@@ -47,7 +47,7 @@ def test_the_token_is_in_no_file_record_or_argument_list(world, home):
     real = (world.host.tools / "git").resolve()
     (world.host.tools / "git").unlink()
     put(world.host.tools / "git", f'#!/bin/sh\necho "$@" >> {world.agent_dir}/arguments\nexec {real} "$@"')
-    world.agent(WORK | {"message": "Which?"})
+    world.agent(WORK | {"message": "Which?\nghb-outcome: need-attention"})
     result = world.tick()
     written = b"".join(
         path.read_bytes() for path in (*home.rglob("*"), world.agent_dir / "arguments") if path.is_file()

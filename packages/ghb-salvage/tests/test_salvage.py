@@ -111,7 +111,11 @@ def test_line_ends_that_were_never_normalised_are_no_change(world):
 @pytest.mark.parametrize("during_the_run", [False, True])
 def test_a_commit_that_the_owner_removed_does_not_come_back(world, during_the_run):
     world.add_issue()
-    world.agent(WORK | shell("touch bad && git add bad && git commit -m BAD") | {"message": "Which?"})
+    world.agent(
+        WORK
+        | shell("touch bad && git add bad && git commit -m BAD")
+        | {"message": "Which?\nghb-outcome: need-attention"}
+    )
     world.tick()
     rewind = f"git push --force {world.github.clone_url('ann/app', 't-ann')} {BRANCH}~1:refs/heads/{BRANCH}"
     if not during_the_run:
