@@ -13,11 +13,12 @@ from ghb_core.host import sandbox
 from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Holding
 from ghb_core.host.store import Store
+from ghb_core.host.work import straighten
 from ghb_core.host.workspace import Workspace
 from ghb_core.model.item import Item
 from ghb_core.model.record import Record, WorkspaceSection
 
-from . import branch, clone, pushes, reading, submodules
+from . import branch, clone, pushes, reading, refresh, submodules
 
 
 def checkout(record: Record, config: Config, *, dry_run: bool) -> None:
@@ -47,10 +48,11 @@ def _check_out(
     else:
         refs = _refs_seen(item) if dry_run else _fetch(store, item, began)
         remote = [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]
-        earlier = [each.state for each in Workspace.existing(config, record.repo, key)]
+        earlier = {each.state.branch: each for each in reversed(Workspace.existing(config, record.repo, key))}
+        local = {name: bool(each.state.pushed) for name, each in reversed(earlier.items())}
         pushes_of = cache(partial(_pushes_of, Trust(client(), config, item.repo), store, item))
-        name = branch.choose(item, remote, {state.branch: bool(state.pushed) for state in earlier}, pushes_of)
-        workspace = Workspace.for_branch(config, record.repo, key, name)
+        name = branch.choose(item, remote, local, pushes_of)
+        workspace = earlier.get(name) or Workspace.for_branch(config, record.repo, key, name)
         if not dry_run:
             commit = refs.get(_upstream(item, name))
             foreign = commit is not None and _is_foreign(item, pushes_of(name), commit)
@@ -114,12 +116,27 @@ def _prepare(workspace: Workspace, item: Item, name: str, refs: dict[str, str], 
         state.branch = name
         state.local = f"pr-{pull.number}" if pull and pull.fork else name
         state.upstream = upstream
+        if state.base != base:
+            state.bases = []
         state.base = base
         state.fork = pull.fork.repo if pull and pull.fork else None
         state.foreign = foreign
         state.pushed = refs.get(upstream)
     if workspace.path.exists():
-        clone.refresh(workspace, pushed_before)
+        refresh.refresh(workspace, pushed_before)
     else:
         clone.create(workspace, default, refs.get(upstream) or refs[base])
+        _recall_force_pushes(workspace, item)
+        refresh.note_base(workspace)
+    straighten.require_clean_remote(workspace)
     submodules.initialise(workspace, default)
+
+
+def _recall_force_pushes(workspace: Workspace, item: Item) -> None:
+    """A new clone of ghb's earlier work cannot know what the base was then, so ask GitHub what has been replaced."""
+    state = workspace.state
+    if not state.pushed or (item.pull and not item.pull.by_ghb):
+        return
+    replaced = pushes.replaced_commits(Trust(client(), workspace.config, item.repo), item.repo, state.base_branch)
+    with workspace.editing() as state:
+        state.bases = replaced

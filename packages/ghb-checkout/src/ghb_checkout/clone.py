@@ -1,4 +1,4 @@
-"""Make a workspace's clone, or bring an earlier one up to date without losing anything in it."""
+"""Make a workspace's clone."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 from ghb_core.base import files, git, paths
 from ghb_core.base.command import run_command
 from ghb_core.base.files import delete_tree
-from ghb_core.host import leftovers
 from ghb_core.host.workspace import Workspace
 
 _CREATE = """
@@ -24,19 +23,6 @@ mkdir -p .git/info
 git -c core.quotePath=false grep --cached -lI "$(printf '\\r')" -- ':(attr:text)' ':(attr:eol=crlf)' ':(attr:eol=lf)' |
   sed 's/[][ *\\\\"]/?/g; s|.*|/& -text|' >.git/info/attributes
 git reset -q --hard
-"""
-# Arguments: the branch, its commit on GitHub (if any), what that was when this clone last knew, and the base.
-_REFRESH = """
-git fetch -q --prune --no-recurse-submodules origin
-git fetch -q --no-recurse-submodules origin "$4:$4" 2>/dev/null || :
-if [ "$(git symbolic-ref -q HEAD)" != "refs/heads/$1" ]; then
-  :  # The run was killed on another branch. It resumes there, and ghb-salvage gathers its work.
-elif [ -n "$2" ] && [ -n "$3" ] && ! git merge-base --is-ancestor "$3" "$2"; then
-  try_rebase "$3" "$2" || { git update-ref "refs/ghb/kept/$(git rev-parse HEAD)" HEAD; git reset -q --hard "$2"; }
-elif [ -n "$2" ] && ! git merge-base --is-ancestor "$2" HEAD; then
-  try_merge "$2" "Merge the remote branch $1" || echo behind
-fi
-git rev-parse HEAD
 """
 
 
@@ -64,6 +50,7 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
     with workspace.editing() as state:
         state.identity = {key: identity[key] for key in git.IDENTITY}
         state.start, state.behind = commit, False
+        state.built_on = state.pushed
         state.set_up = state.refused = None
         state.untouched = not state.foreign and not state.pushed
     aside.rename(workspace.path)
@@ -76,14 +63,3 @@ def _owner_settings(workspace: Workspace) -> dict[str, str]:
     found = run_command(["git", "config", "-z", "--get-regexp", pattern], os.environ, cwd=cwd).out
     entries = (entry.partition("\n") for entry in found.split("\0"))
     return {key: value for key, _, value in entries if value}
-
-
-def refresh(workspace: Workspace, pushed_before: str | None) -> None:
-    state = workspace.state
-    if state.pushed != pushed_before or state.behind:
-        leftovers.commit(workspace, "chore: salvage uncommitted work from an interrupted run")
-    done = workspace.shell(_REFRESH, state.local, state.pushed or "", pushed_before or "", state.base)
-    lines = done.checked(f"update the workspace {workspace.path}").split()
-    with workspace.editing() as state:
-        state.start, state.behind = lines[-1], "behind" in lines
-        state.untouched = state.untouched and not state.pushed

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ghb_core import Json
-from ghb_core.base.errors import UnavailableError
-from ghb_core.github.client import TIMEOUT, GitHub, RefusedError
+from ghb_core.github.client import RefusedError
 from ghb_core.github.trust import Trust, login
 
 
@@ -33,23 +32,16 @@ def read(trust: Trust, repo: str, branch: str) -> Pushes:
     return pushes
 
 
-def _activities(trust: Trust, repo: str, branch: str) -> list[Json]:
+def replaced_commits(trust: Trust, repo: str, branch: str) -> list[str]:
+    """Where the branch was before each force-push."""
+    return [each["before"] for each in _activities(trust, repo, branch, activity_type="force_push")]
+
+
+def _activities(trust: Trust, repo: str, branch: str, **filters: str) -> list[Json]:
     """Newest first. An older GitHub Enterprise Server keeps no such record, and a fork's may be out of sight."""
-    path = f"/repos/{repo}/activity"
     try:
-        return trust.github.pages(path, ref=f"refs/heads/{branch}")
+        return trust.github.pages(f"/repos/{repo}/activity", ref=f"refs/heads/{branch}", **filters)
     except RefusedError as error:
         if error.status not in (404, 501):
             raise
-    except UnavailableError:
-        if not _is_not_implemented(trust.github, path):
-            raise
     return []
-
-
-def _is_not_implemented(github: GitHub, path: str) -> bool:
-    """The client takes every 5xx for an outage, but a 501 says that the server has no such route."""
-    try:
-        return github.session.get(github.api + path, timeout=TIMEOUT, allow_redirects=False).status_code == 501
-    except OSError:
-        return False

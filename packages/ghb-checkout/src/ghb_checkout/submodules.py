@@ -3,7 +3,9 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from ghb_core.base import hosts
 from ghb_core.base.errors import GhbError, NeedsPersonError, UnavailableError
@@ -19,14 +21,31 @@ _OWN_WORK = "in_submodules 'git status --porcelain --untracked-files=no; git rev
 # Arguments: a directory, then each submodule's config key and the URL to use.
 _UPDATE = """
 cd "./$1" 2>/dev/null && [ -e .git ] || exit 0; shift
-git submodule -q init
 while [ $# -gt 0 ]; do
-  git config "$1" "$2"
   path=$(git config -f .gitmodules "${1%url}path") || path=''
-  [ -z "$path" ] || git --literal-pathspecs submodule -q update -- "$path"
+  if submodules | grep -qxF -- "$path"; then
+    git config "$1" "$2"
+    git --literal-pathspecs submodule -q update --init -- "$path"
+  fi
   shift 2
 done
 """
+_UPDATE_THE_REST = """
+update() {
+  submodules | while IFS= read -r path; do
+    git --literal-pathspecs submodule -q update --init -- "$path" </dev/null
+  done
+}
+update
+in_submodules update
+"""
+
+
+class _Submodule(NamedTuple):
+    url_key: str  # The name of its URL's setting.
+    url: str
+    path: str
+    commit: str
 
 
 def initialise(workspace: Workspace, default: str) -> None:
@@ -37,7 +56,7 @@ def initialise(workspace: Workspace, default: str) -> None:
         # Only the default branch may name what the token fetches, or an agent could ask for any private repository.
         _from_stores(workspace, ".", workspace.store, default, MAX_DEPTH)
         with outlet.opened(_gate(workspace, default)) as way_out:
-            workspace.shell("git submodule -q update --init --recursive", way_out=way_out).checked("clone it")
+            workspace.shell(_UPDATE_THE_REST, way_out=way_out).checked("clone it")
     except UnavailableError:
         raise
     except GhbError as error:
@@ -59,22 +78,31 @@ def _gate(workspace: Workspace, default: str) -> Gate:
 
 
 def _from_stores(workspace: Workspace, directory: str, parent: Store, commit: str, depth: int) -> None:
-    listed = parent.git("config", "-z", "--blob", f"{commit}:.gitmodules", "--list").out
-    declared = dict(entry.split("\n", 1) for entry in listed.split("\0") if "\n" in entry)
-    urls = {key: url for key, url in declared.items() if key.endswith(".url")}
-    stores = {key: Store(repo) for key, url in urls.items() if (repo := _repo_on_our_host(url, parent.repo))}
+    wanted = _wanted(parent, commit)
+    stores = {each: Store(repo) for each in wanted if (repo := _repo_on_our_host(each.url, parent.repo))}
     if not stores or not depth:
         return
     for store in stores.values():
         store.fetch()
     with workspace.editing() as state:
         state.stores = sorted({*state.stores, *(store.repo for store in stores.values())})
-    redirects = [word for key, store in stores.items() for word in (key, str(store.path))]
+    redirects = [word for each, store in stores.items() for word in (each.url_key, str(store.path))]
     workspace.shell(_UPDATE, directory, *redirects).checked("clone it")
-    for key, store in stores.items():
-        path = declared.get(key.removesuffix("url") + "path", "")
-        if (pinned := parent.git("rev-parse", "--verify", f"{commit}:{path}")).ok:
-            _from_stores(workspace, f"{directory}/{path}", store, pinned.out.strip(), depth - 1)
+    for each, store in stores.items():
+        _from_stores(workspace, f"{directory}/{each.path}", store, each.commit, depth - 1)
+
+
+def _wanted(parent: Store, commit: str) -> Iterator[_Submodule]:
+    """The submodules that plain git would clone: not one with `update = none`, nor an entry with no pointer."""
+    listed = parent.git("config", "-z", "--blob", f"{commit}:.gitmodules", "--list").out
+    declared = dict(entry.split("\n", 1) for entry in listed.split("\0") if "\n" in entry)
+    for name in [key.removesuffix(".url") for key in declared if key.endswith(".url")]:
+        path = declared.get(f"{name}.path")
+        if not path or declared.get(f"{name}.update") == "none":
+            continue
+        entry = parent.git("--literal-pathspecs", "ls-tree", commit, "--", path).out.split()
+        if entry[:1] == ["160000"]:
+            yield _Submodule(f"{name}.url", declared[f"{name}.url"], path, commit=entry[2])
 
 
 def _repo_on_our_host(url: str, parent: str) -> str | None:

@@ -68,6 +68,8 @@ class Publication:
             self.pull, self.comment = item.pull, earlier.url
             return
         if self.decision.why == Why.CANCELLED:
+            if self.facts.merged_pull():  # The merge closed the item, but its late work must still be seen.
+                self._ensure_pull(item)
             return
         if self.decision.outcome != Outcome.STOPPED and not self.facts.closed_pull():
             self._ensure_pull(item)

@@ -55,8 +55,13 @@ def ensure(
         closes=_closes(facts, item, complete=complete),
         notes=publishable(notes, secrets, MAX_NOTES) if notes else notes,
     )
-    if not pull or (item.is_issue and pull.head != salvage.branch):
-        if made := _create(item, salvage.branch, wording, draft=not complete):
+    base = item.default_branch
+    if merged := facts.merged_pull():
+        base = merged.base
+        lead = f"This work was not yet pushed when #{merged.number} was merged."
+        wording = wording._replace(description=f"{lead}\n\n{wording.description}")
+    if not pull or pull.head != salvage.branch:
+        if made := _create(item, salvage.branch, base, wording, draft=not complete):
             return made
         pull = _find_open(config, facts.record, salvage.branch)
     if pull.by_ghb:
@@ -107,17 +112,17 @@ def _update_text(facts: RunFacts, item: Item, pull: Pull, wording: _Wording, *, 
         pull.closes = wording.closes
 
 
-def _create(item: Item, branch: str, wording: _Wording, *, draft: bool) -> Pull | None:
+def _create(item: Item, branch: str, base: str | None, wording: _Wording, *, draft: bool) -> Pull | None:
     """None if there is one already. GitHub allows one open pull request a branch, so this is safe to repeat."""
     body = markers.with_notes(wording.body(), wording.notes or "")
-    fields = {"title": wording.title, "body": body, "head": branch, "base": item.default_branch, "draft": draft}
+    fields = {"title": wording.title, "body": body, "head": branch, "base": base, "draft": draft}
     try:
         made = client().write("POST", f"/repos/{item.repo}/pulls", fields)
     except RefusedError as error:
         if error.status == 422 and "already exists" in str(error):
             return None
         if error.status == 422 and draft and "draft" in str(error).lower():  # Some plans have no drafts.
-            return _create(item, branch, wording, draft=False)
+            return _create(item, branch, base, wording, draft=False)
         raise NeedsPersonError(f"The pull request could not be opened: {error}.") from None
     return Pull(number=made["number"], url=made["html_url"], closes=wording.closes)
 

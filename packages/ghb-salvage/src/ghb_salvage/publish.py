@@ -6,9 +6,10 @@ from ghb_core.host.claim import Claim
 from ghb_core.host.lease_ref import PushRefusedError, is_refusal, push_problem
 from ghb_core.host.store import TRIES, Store
 from ghb_core.host.work.bundle import bring_to_store
+from ghb_core.host.work.straighten import base_commit, straighten
 from ghb_core.host.workspace import Workspace
 
-from . import scan
+from . import late_work, scan
 from .untold import RoundNotes
 
 MERGES = 3
@@ -17,19 +18,23 @@ MERGES = 3
 class Publisher:
     def __init__(self, workspace: Workspace, claim: Claim, notes: RoundNotes) -> None:
         self.workspace, self.claim, self.notes = workspace, claim, notes
-        self.store, self.state = workspace.store, workspace.state
-        self.base = self.store.refs().get(self.state.base) or self.state.start
-        self.remote = self.state.pushed
+        self.store = workspace.store
+        self._read_state()
         self.pushed = False
+
+    def _read_state(self) -> None:
+        self.state = self.workspace.state
+        self.base = base_commit(self.workspace)
+        self.remote = self.state.pushed
 
     def publish(self, tip: str) -> str | None:
         """Returns the branch's commit on GitHub afterwards, or None if there is no branch."""
-        known = self.remote
+        tip = self._leave_merged_branch(straighten(self.workspace, tip))
+        known = self.state.built_on or self.remote
         for _ in range(MERGES):
-            bring_to_store(self.workspace, tip)
             if known and self.remote and not self.store.contains(self.remote, known):
                 joined = self._join(tip, 'try_rebase "$1" "$2"', known, self.remote)
-            elif self.store.contains(self.remote or self.base, tip):
+            elif self._is_on_github(tip):
                 return self.remote
             elif self.remote and not self.store.contains(tip, self.remote):
                 joined = self._join(tip, 'try_merge "$1" "Merge the remote branch $2"', self.remote, self.state.local)
@@ -38,10 +43,27 @@ class Publisher:
             if not joined:
                 return self.remote
             tip, known = joined, self.remote
+            self._note_built_on(known)
             if self._push_unless_moved(tip):
                 self._note_pushed(tip)
+                self._note_built_on(tip)
                 return tip
         raise GhbError("the branch kept changing on GitHub; stop pushing to it until this run has ended")
+
+    def _is_on_github(self, tip: str) -> bool:
+        return any(self.store.contains(commit, tip) for commit in (self.remote, self.base) if commit)
+
+    def _leave_merged_branch(self, tip: str) -> str:
+        """If the pull request was merged during the run, go on with the late work alone, on a new branch."""
+        item = self.claim.item()
+        pull = item.pull
+        if not pull or pull.head != self.state.branch or self._is_on_github(tip):
+            return tip
+        if not late_work.is_merged(item.repo, pull):
+            return tip
+        tip = late_work.move_to_new_branch(self.workspace, item, pull, tip, self.notes)
+        self._read_state()
+        return straighten(self.workspace, tip)
 
     def _join(self, tip: str, script: str, *args: str) -> str | None:
         """Combine our commits with those on GitHub. On a conflict, ours go to a side branch."""
@@ -51,6 +73,7 @@ class Publisher:
                 tip, "it conflicts with the branch on GitHub, which has commits that this run's history lacks"
             )
             self.workspace.shell('git reset -q --hard "$1"', self.remote or "").checked("follow the branch")
+            self._note_built_on(self.remote)
             return None
         bring_to_store(self.workspace, done.out.strip())
         return done.out.strip()
@@ -67,6 +90,10 @@ class Publisher:
     def _note_pushed(self, commit: str | None) -> None:
         with self.workspace.editing() as state:
             state.pushed = commit
+
+    def _note_built_on(self, commit: str | None) -> None:
+        with self.workspace.editing() as state:
+            state.built_on = commit
 
     def _push_unless_moved(self, tip: str) -> bool:
         try:

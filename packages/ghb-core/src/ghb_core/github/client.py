@@ -235,7 +235,7 @@ class GitHub:
 
 def _reply(response: "requests.Response") -> Reply:
     status = response.status_code
-    if status >= 500:
+    if status >= 500 and status != 501:  # A 501 is a refusal: the server has no such route.
         raise _NoAnswerError(f"HTTP {status}")
     try:
         body = response.json() if response.content or status == 200 else None

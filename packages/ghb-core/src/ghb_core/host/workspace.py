@@ -20,7 +20,7 @@ from ghb_core.model.state import Scratch, WorkspaceState
 # Shell functions for the scripts that run in a workspace.
 _LIBRARY = """
 set -e
-# Print --signoff if the branch's own commits, or those of $1, are signed off. While it has none, the base's latest tell.
+# Print --signoff if the branch's own commits, or those of $1, are signed off. With none, go by the base's last five.
 sign_off() (
   signers() { git log --no-merges --format='%(trailers:key=Signed-off-by,separator=%x20)' "$@" -- 2>/dev/null; }
   if [ -n "$(git rev-list -1 --no-merges HEAD "$@" --not "$GHB_BASE" -- 2>/dev/null)" ]; then
@@ -34,7 +34,35 @@ try_merge() {
 }
 # After a person has rewritten the branch from $1 to $2, keep only the commits made since $1.
 try_rebase() { git rebase -q --onto "$2" "$1" >&2 || { git rebase --abort 2>/dev/null; false; }; }
-in_submodules() { [ ! -f .gitmodules ] || git submodule -q foreach --recursive "$1"; }
+# Make a commit of HEAD's tree, and print it. $1 is its subject, its body lists the commits after $2, and the rest are
+# the options that name its parents.
+commit_as_one() (
+  subject=$1 after=$2; shift 2
+  {
+    echo "$subject"; echo
+    git log --reverse --no-merges --format='- %s' HEAD --not "$after" "$GHB_BASE" --
+    [ -z "$(sign_off "$after")" ] || { echo; echo "Signed-off-by: $GIT_COMMITTER_NAME <$GIT_COMMITTER_EMAIL>"; }
+  } | git stripspace | git commit-tree "$@" 'HEAD^{tree}'
+)
+# Print each submodule's path. A pointer with no entry in .gitmodules is left out, since `git submodule` fails on it.
+submodules() {
+  [ ! -f .gitmodules ] || git ls-files -s | grep '^160000' | cut -f2- | while IFS= read -r path; do
+    if git config -f .gitmodules --fixed-value --get-regexp '[.]path$' "$path" >/dev/null; then
+      printf '%s\\n' "$path"
+    fi
+  done
+}
+# Run the script $1 in each submodule that is checked out, at any depth, with its path from the top in $displaypath.
+in_submodules() {
+  submodules | while IFS= read -r path; do
+    [ ! -e "$path/.git" ] || (
+      cd "./$path"
+      export displaypath="${displaypath:+$displaypath/}$path"
+      (eval "$1") </dev/null
+      in_submodules "$1"
+    )
+  done
+}
 """
 _MEND = """
 find .git -name '*.lock' -type f -exec rm -f {} +

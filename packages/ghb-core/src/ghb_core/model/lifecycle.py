@@ -78,8 +78,15 @@ class RunFacts(NamedTuple):
         notes = self.item.notes if self.item else ()
         return next((note for note in notes if note.run == self.run_id and note.outcome), None)
 
+    def merged_pull(self) -> Pull | None:
+        """The pull request that was merged during the run, if ghb-salvage has put late work on a new branch."""
+        pull, salvage = self.given.pull, self.salvage
+        return pull if pull and salvage.commits and salvage.branch != pull.head else None
+
     def closed_pull(self) -> Pull | None:
-        """The pull request that the agent worked on, if it has been closed since."""
+        """The pull request that the agent worked on, if it has been closed since and no new one is due."""
+        if self.merged_pull():
+            return None
         return self.given.pull if self.record.run and self.item and not self.item.pull else None
 
 

@@ -64,6 +64,8 @@ class WorkspaceState(Typed):
     identity: Mapping[str, str] = {}  # The `user.name` and `user.email` that the clone was made with.
     start: str = ""  # The commit that the run began on.
     pushed: str | None = None  # The branch's commit on GitHub.
+    built_on: str | None = None  # The last such commit that the clone's branch has held.
+    bases: Sequence[str] = ()  # The base's commit at the last checkout, and those that force-pushes replaced.
     aside: Sequence[str] = ()  # Commits that are safe although they are not on the branch.
     behind: bool = False  # GitHub has commits that could not be merged in.
     refused: str | None = None  # Why the last push was not made.
