@@ -241,3 +241,11 @@ def test_the_top_units_by_trusted_authors_are_dispatched_in_order(world):
     pipe = """ghb-recommend --jq 'select(.category=="ready" and .rank<=3)' | handle-issues --stdin"""
     world.run("bash", "-o", "pipefail", "-c", pipe)
     assert [pull["pull"]["head"].split("-")[0] for pull in world.pulls()] == ["ann:feature/4", "ann:feature/2"]
+
+
+def test_a_strangers_line_in_a_trusted_comment_lifts_no_pause(world):
+    seed(world, {"comments": [{"body": PAUSE}, {"body": "Thinking."}]})
+    path = f"issues/comments/{world.api('GET', 'issues/1/comments')[-1]['id']}"
+    world.api("PATCH", path, {"body": "Thinking.\nGo on."}, user="bob")
+    world.api("PATCH", path, {"body": "Still thinking.\nGo on."})
+    check(world, {1: "complexity pause"})
