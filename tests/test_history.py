@@ -196,6 +196,49 @@ class TestPurgedHistory:
         assert subjects(world) == ["Late", "Fix 1"]
 
 
+def merge_during_a_run(world, number, then=lambda: None):
+    gate, wait = world.gate()
+    runs = len(world.agent_runs())
+    world.agent({"write": {"fix-1.txt": "better\n"}, "commit": "Late", "run": [wait]})
+    tick = world.start("handle-issues")
+    wait_for(lambda: len(world.agent_runs()) > runs)
+    world.seed(issues=[{"number": number, "state": "merged"}])
+    then()
+    gate.touch()
+    world.finish(tick)
+
+
+def test_late_work_on_a_labelled_pull_request_goes_to_that_ones_base(world):
+    world.seed(branches={"release": {"r": "r"}})
+    world.add_issue(pull={"head": "anns", "base": "release"})
+
+    merge_during_a_run(world, 1)
+
+    late = world.api("GET", "pulls/2")
+    assert (late["head"]["ref"], late["base"]["ref"], late["draft"]) == ("anns-2", "release", True)
+    assert world.git("log", "--format=%s", "release..anns-2") == "Late"
+
+
+def test_late_work_that_conflicts_with_the_base_is_still_pushed(world):
+    world.add_issue(pull={"head": "anns"})
+
+    merge_during_a_run(world, 1, then=lambda: world.push("main", {"fix-1.txt": "other\n"}))
+
+    assert world.show("anns-2", "fix-1.txt") == "better\n"
+    assert world.api("GET", "pulls/2")["draft"]
+
+
+def test_an_issue_that_stays_open_after_the_merge_is_completed_by_the_new_pull_request(world):
+    world.add_issue()
+    world.tick()
+    resume(world, "ai-complete")
+
+    merge_during_a_run(world, 2, then=lambda: world.api("PATCH", "issues/1", {"state": "open"}))
+
+    assert "ai-complete" in world.labels(1)
+    assert not world.api("GET", "pulls/3")["draft"]
+
+
 @pytest.mark.parametrize(
     "then",
     [
@@ -210,16 +253,9 @@ def test_work_after_a_merge_gets_a_branch_and_a_pull_request_of_its_own(world, t
     world.tick()
     merged = world.git("rev-parse", BRANCH)
     resume(world, "ai-complete")
-    gate, wait = world.gate()
-    world.agent({"write": {"fix-1.txt": "better\n"}, "commit": "Late", "run": [wait]})
-    tick = world.start("handle-issues")
-    wait_for(lambda: len(world.agent_runs()) == 2)
-    world.seed(issues=[{"number": 2, "state": "merged"}])
-    # The local GitHub makes only merge commits, so the other methods' results are pushed in its place.
-    owner_runs(world, f"b={BRANCH}; {then}")
-    gate.touch()
 
-    world.finish(tick)
+    # The local GitHub makes only merge commits, so the other methods' results are pushed in its place.
+    merge_during_a_run(world, 2, then=lambda: owner_runs(world, f"b={BRANCH}; {then}"))
 
     assert world.refs().get(f"refs/heads/{BRANCH}", merged) == merged
     assert subjects(world, f"{BRANCH}-2") == ["Late"]

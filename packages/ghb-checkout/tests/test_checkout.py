@@ -131,3 +131,10 @@ def test_a_colleagues_branch_with_our_kind_of_name_is_left_alone(world):
     world.add_issue()
     world.add_issue(labels=[], author="bob", pull={"head": "feature/1-bobs"})
     assert checkout(world, 1)["branch"] == "feature/1-fix-it"
+
+
+@pytest.mark.parametrize("status", [404, 501])
+def test_a_server_that_keeps_no_record_of_pushes_is_no_obstacle(world, status):
+    world.add_issue(pull={"head": "anns"})
+    world.github.add_fault("error", path="/activity", status=status)
+    assert checkout(world, 1)["branch"] == "anns"
