@@ -3,8 +3,7 @@
 from contextlib import suppress
 
 from ghb_core.base.errors import NeedsPersonError
-from ghb_core.host import leftovers
-from ghb_core.host.work import straighten
+from ghb_core.host.work import leftovers, straighten
 from ghb_core.host.work.bundle import bring_to_store
 from ghb_core.host.workspace import Workspace
 
@@ -37,7 +36,7 @@ git rev-parse HEAD
 def refresh(workspace: Workspace, pushed_before: str | None) -> None:
     state = workspace.state
     if state.pushed != pushed_before or state.behind:
-        leftovers.commit(workspace, "chore: salvage uncommitted work from an interrupted run")
+        leftovers.commit(workspace, "from an interrupted run")
     fetched = workspace.shell(_FETCH, state.local, state.base).checked(f"update the workspace {workspace.path}")
     tip, base_before, *astray = fetched.split()
     with workspace.editing() as state:

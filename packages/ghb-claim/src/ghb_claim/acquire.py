@@ -113,6 +113,7 @@ class Acquisition(ExitStack):
 
         if item and not refusal:
             if item.key == key or not may_change_key:
+                _note_round_start(claim, item, previous)
                 return self._start(claim, item)
             # The issue shares its pull request with another issue, whose lease counts for both.
             release.tidy(self.config, claim, item, owns_labels=bool(previous))
@@ -209,3 +210,10 @@ class Acquisition(ExitStack):
             return True
         tell_skipped(self.record, refusal)
         return False
+
+
+def _note_round_start(claim: Claim, item: Item, previous: Lease | None) -> None:
+    """A round's first claim notes where the pull request stands. The lease carries that to every later run and host."""
+    if item.pull and not previous:
+        with claim.editing() as state:
+            state.terms = state.terms._replace(round=item.round, round_start=item.pull.commit)

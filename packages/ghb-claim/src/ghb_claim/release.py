@@ -13,6 +13,7 @@ from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Holding
 from ghb_core.host.lease_ref import LeaseRef
 from ghb_core.host.store import Store
+from ghb_core.host.work import surroundings
 from ghb_core.host.workspace import Workspace
 from ghb_core.model import labels, lifecycle
 from ghb_core.model.item import Item
@@ -77,7 +78,7 @@ def tidy(config: Config, claim: Claim, item: Item | None, *, owns_labels: bool) 
         raise
     if item and labels.COMPLETE in item.labels:
         for workspace in Workspace.existing(config, claim.repo, claim.key):
-            if not workspace.unpushed():
+            if not surroundings.unpushed_work(workspace):
                 workspace.remove()
     # Forget what discovery remembers of the item, since that led to a needless claim.
     for name in ("waiting", claim.terms.item):

@@ -11,6 +11,7 @@ from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
 from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Holding
+from ghb_core.host.work import surroundings
 from ghb_core.host.workspace import Workspace
 from ghb_core.model.state import ClaimState
 from ghb_core.tool.problems import Problems
@@ -53,7 +54,7 @@ def _sweep_workspace(config: Config, directory: Path) -> None:
     with Holding(Claim(repo, workspace.key)) as holding:
         if not holding.reserve():
             return
-        if not workspace.path.exists() or not (workspace.result_path.exists() or workspace.unpushed()):
+        if not workspace.path.exists() or not (workspace.result_path.exists() or surroundings.unpushed_work(workspace)):
             workspace.remove()
 
 

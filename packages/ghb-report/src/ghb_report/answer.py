@@ -2,6 +2,7 @@
 
 import re
 
+from ghb_core.base import files
 from ghb_core.config.schema import Config
 from ghb_core.github import comments, items
 from ghb_core.github.client import RefusedError, client
@@ -12,7 +13,7 @@ from ghb_core.model.lifecycle import RunFacts
 from ghb_core.model.record import Task
 from ghb_core.model.summary import Remark
 
-from .safe_text import publishable, run_file
+from .safe_text import publishable
 
 MAX_REMARKS = 30
 
@@ -57,7 +58,7 @@ def _review(facts: RunFacts, config: Config, provider: str, hidden: HiddenLine) 
         path = f"/repos/{item.repo}/pulls/{item.number}/reviews"
         return str(client().write("POST", path, fields, landed=find_review)["html_url"])
 
-    shown = lines_in_diff(run_file(facts.record.run.diff if facts.record.run else None))
+    shown = lines_in_diff(files.text_or_nothing(facts.record.run.diff if facts.record.run else None))
     in_diff = [remark for remark in remarks if remark.line in shown.get(remark.path, ())]
     try:
         return submit(in_diff)

@@ -1,5 +1,6 @@
 """The text of a round's summary, and of the notice about a limit."""
 
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from ghb_core.agents import pauses, providers
@@ -7,7 +8,8 @@ from ghb_core.base import times
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
 from ghb_core.host.secrets import Secrets
-from ghb_core.model import labels
+from ghb_core.model import findings, labels
+from ghb_core.model.findings import Effect, Finding
 from ghb_core.model.item import Item, Pull
 from ghb_core.model.lifecycle import Decision, RunFacts
 from ghb_core.model.record import Outcome, RunSection, SalvageSection, Stage, VerifySection
@@ -21,7 +23,8 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
     is_complete = decision.outcome == Outcome.COMPLETE
     heading = "**Complete**" if is_complete else "**Needs your attention**"
     parts = [" · ".join([heading, *_links(item, facts.salvage, pull)])]
-    parts += [publishable(text, secrets, 2000) for text in (decision.cause, *decision.concerns[:5])]
+    parts += [publishable(text, secrets, 2000) for text in (decision.cause, *decision.concerns[:14])]
+    parts += _acceptance(facts.salvage.findings)
     if run:
         parts.append(log_tail(run.failure, secrets))
         parts.append(publishable(facts.summary.message or facts.summary.description, secrets, 40_000))
@@ -30,13 +33,30 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
         parts += _verdict(run.verify, config, secrets)
         parts += [publishable(note, secrets, 500) for note in run.notes[:10]]
         parts.append(publishable(refused_hosts.describe(run.refused_hosts, item), secrets, 5000))
-    if record.error and record.error.stage == Stage.SALVAGE:
+    parts.append(pull_notes(facts, secrets))
+    has_local_work = any(finding.rule.is_local_work for finding in facts.salvage.findings)
+    if has_local_work or (record.error and record.error.stage == Stage.SALVAGE):
         parts.append("The work is kept in this item's workspace on the host; `ghb-status` there shows where.")
     how = "mention me in a reply" if record.request else f"reply here and remove the `{decision.outcome.label}` label"
     parts.append(f"To {'go again' if is_complete else 'resume'}, {how}.")
     if run:
         parts.append(_footer(run))
     return "\n\n".join(filter(None, parts))
+
+
+def pull_notes(facts: RunFacts, secrets: Secrets) -> str:
+    """What a reviewer should know, for the summary and for the pull request."""
+    noted = findings.sentences(findings.with_effect(facts.salvage.findings, Effect.NOTE))
+    return publishable("\n".join(f"- {sentence}" for sentence in noted), secrets, 6000)
+
+
+def _acceptance(found: Sequence[Finding]) -> list[str]:
+    blocking = findings.with_effect(found, Effect.PARK, Effect.HOLD)
+    if not any(finding.rule.acceptable for finding in blocking):
+        return []
+    has_exception = any(finding.rule.effect == Effect.HOLD and not finding.rule.acceptable for finding in blocking)
+    exception = ", except for a secret or a file that cannot be pushed" if has_exception else ""
+    return [f"Resuming the item accepts this as it is{exception}. To have it changed instead, say so in your reply."]
 
 
 def _remaining_sub_issues(run: RunSection, item: Item, pull: Pull | None) -> str:

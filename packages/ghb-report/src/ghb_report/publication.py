@@ -6,8 +6,10 @@ from ghb_core.github import comments, items, labelling
 from ghb_core.github.client import RefusedError
 from ghb_core.host.claim import Claim
 from ghb_core.host.secrets import Secrets
+from ghb_core.host.work import surroundings
 from ghb_core.host.workspace import Workspace
-from ghb_core.model import follow_ups, lifecycle
+from ghb_core.model import findings, follow_ups, lifecycle
+from ghb_core.model.findings import Effect
 from ghb_core.model.item import HiddenLine, Item, Notice, Pull
 from ghb_core.model.lifecycle import RunFacts, Why
 from ghb_core.model.record import FailureKind, Outcome, RunStatus, Task
@@ -83,8 +85,10 @@ class Publication:
 
     def _ensure_pull(self, item: Item) -> None:
         is_complete = self.decision.outcome == Outcome.COMPLETE
+        # A run that pushed nothing and was not inspected leaves the notes as they are.
+        notes = comment.pull_notes(self.facts, Secrets(self.config)) if self.facts.salvage.commits else None
         try:
-            self.pull = pull.ensure(self.facts, self.config, item, self.provider, complete=is_complete, notes=None)
+            self.pull = pull.ensure(self.facts, self.config, item, self.provider, complete=is_complete, notes=notes)
         except NeedsPersonError as error:
             self._decide(self.facts._replace(pull_refusal=str(error)))
 
@@ -117,6 +121,8 @@ class Publication:
         hidden.branch = self._pushed_branch()
         if self.decision.labels.add:  # The round's number lets a later tick add that label, should this one fail to.
             hidden.round = item.round
+        if shown := findings.with_effect(self.facts.salvage.findings, Effect.PARK, Effect.HOLD):
+            hidden.findings = [finding.key for finding in shown]
         seen = dict.fromkeys(cause.id for cause in (*follow_ups.feedback(given), *given.causes))
         done = follow_ups.handled(item)
         newly_handled = [cause_id for cause_id in seen if cause_id not in done]
@@ -146,5 +152,5 @@ class Publication:
         for workspace in self._workspaces():
             workspace.result_path.unlink(missing_ok=True)
             workspace.forget_conversations()
-            if self.decision.outcome == Outcome.COMPLETE and not workspace.unpushed():
+            if self.decision.outcome == Outcome.COMPLETE and not surroundings.unpushed_work(workspace):
                 workspace.remove()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ghb_core import Json
-from ghb_core.base import log, stored
+from ghb_core.base import files, log, stored
 from ghb_core.base.errors import GhbError, LeaseLostError
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
@@ -18,7 +18,6 @@ from ghb_core.model.summary import Summary
 from ghb_core.tool import stage
 
 from .publication import Publication
-from .safe_text import run_file
 
 
 def report(record: Record, config: Config, *, dry_run: bool) -> int:
@@ -58,7 +57,9 @@ def _facts_at_hand(record: Record, claim: Claim) -> RunFacts:
     given = stored.read(Item, Path(run.thread)) if run and run.thread else Item()
     if not given.number:
         given = claim.item()
-    return RunFacts(record, claim.terms, Summary.parse(run_file(run.summary if run else None)), given, item=given)
+    return RunFacts(
+        record, claim.terms, Summary.parse(files.text_or_nothing(run.summary if run else None)), given, item=given
+    )
 
 
 def _account(publication: Publication) -> ReportSection:
@@ -68,7 +69,7 @@ def _account(publication: Publication) -> ReportSection:
     if decision.failed:
         result.failed = True
     secrets = Secrets(publication.config)
-    failure = run_file(record.run.failure) if decision.failed and record.run else ""
+    failure = files.text_or_nothing(record.run.failure) if decision.failed and record.run else ""
     last_words = one_line(secrets.redact(failure)[-300:], 300)
     # A stage that failed has warned already.
     say = log.warn if decision.failed and not record.error else log.info

@@ -32,11 +32,6 @@ def _redacted(written: str, secrets: Secrets) -> str:
     return secrets.redact(text.printable(written)).replace(f"{Path.home()}/", "~/")
 
 
-def run_file(path: str | None) -> str:
-    """The text of one of a run's files, or nothing if there is none."""
-    return Path(path).read_text(encoding="utf-8", errors="replace") if path and Path(path).exists() else ""
-
-
 def log_tail(path: str | None, secrets: Secrets) -> str:
     tail = secrets.redact(files.tail(Path(path), 20_000))[-3000:] if path and Path(path).exists() else ""
     return publishable(text.fenced(tail), secrets, 5000) if tail else ""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ghb_core.base import files
 from ghb_core.base.text import fenced
-from ghb_core.host import leftovers
-from ghb_core.model.record import Outcome, RunSection, RunStatus, VerifySection
+from ghb_core.host.work import leftovers
+from ghb_core.model.record import RunSection, RunStatus, VerifySection
 
 from .conversation import Conversation
 from .supervisor import Ended, Supervisor
@@ -38,7 +38,7 @@ def set_up(supervisor: Supervisor, directory: Path) -> RunSection | None:
     workspace, command = supervisor.workspace, supervisor.config.setup
     if not command or workspace.state.set_up == command:
         return None
-    nested = leftovers.commit(workspace, "chore: salvage uncommitted work before setup").nested
+    nested = leftovers.commit(workspace, "before setup").nested
     workspace.begin_scratch(nested)
     ended = _shell(supervisor, command, directory / "setup.log", is_base_setup=workspace.state.untouched)
     if ended.cut or ended.exit_code:
@@ -51,30 +51,25 @@ def set_up(supervisor: Supervisor, directory: Path) -> RunSection | None:
     patterns = "".join("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) + "\n" for path in made if "\n" not in path)
     workspace.shell("mkdir -p .git/info; cat >> .git/info/exclude", stdin=patterns).checked("ignore what setup made")
     workspace.drop_scratch(keep_directories=True)
+    ignored = workspace.untracked("--ignored", "--directory", "--no-empty-directory")
     with workspace.editing() as state:
-        state.set_up = command
-        state.made = sorted({path.partition("/")[0] for path in made})[:20]
+        state.set_up, state.made = command, ignored[:1000]
     return None
 
 
-def until_verified(conversation: Conversation, prompt: str, result: RunSection) -> RunSection:
-    """While `verify` fails on a complete `result` and rounds are left, the agent gets another turn."""
-    supervisor, workspace, config = conversation.supervisor, conversation.workspace, conversation.config
-    rounds = 0
-    while config.verify and result.outcome == Outcome.COMPLETE:
-        workspace.begin_scratch(leftovers.commit(workspace, "chore: commit what the agent left uncommitted").nested)
-        rounds += 1
-        output = conversation.directory / f"verify-{rounds}.log"
-        ended = _shell(supervisor, config.verify, output)
-        workspace.drop_scratch()
-        if ended.cut and ended.was_stopped:
-            result.status, result.reason, result.outcome = RunStatus.STOPPED, ended.cut.reason, None
-            return result
-        verify = VerifySection(passed=not ended.cut and ended.exit_code == 0, runs=rounds, log=str(output))
-        result.verify = verify
-        if verify.passed or rounds > config.verify_rounds:
-            return result
-        tail = files.tail(output, 12_000) + (f"\n[stopped: {ended.cut.reason}]" if ended.cut else "")
-        result = conversation.say(prompt, _VERIFY_FAILED.format(command=config.verify, output=fenced(tail)))
-        result.verify = verify
-    return result
+def verify(
+    conversation: Conversation, result: RunSection, earlier: VerifySection | None
+) -> tuple[VerifySection | None, str | None]:
+    """Run `verify` once. Returns its verdict, and what to tell the agent if it failed."""
+    workspace, command = conversation.workspace, conversation.config.verify
+    runs = earlier.runs + 1 if earlier else 1
+    output = conversation.directory / f"verify-{runs}.log"
+    workspace.begin_scratch(workspace.untracked())
+    ended = _shell(conversation.supervisor, command, output)
+    workspace.drop_scratch()
+    if ended.cut and ended.was_stopped:
+        result.status, result.reason, result.outcome = RunStatus.STOPPED, ended.cut.reason, None
+        return None, None
+    verdict = VerifySection(passed=not ended.cut and ended.exit_code == 0, runs=runs, log=str(output))
+    tail = files.tail(output, 12_000) + (f"\n[stopped: {ended.cut.reason}]" if ended.cut else "")
+    return verdict, None if verdict.passed else _VERIFY_FAILED.format(command=command, output=fenced(tail))

@@ -13,11 +13,11 @@ from ghb_core.github import items
 from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Chores
 from ghb_core.host.workspace import Workspace
-from ghb_core.model import eligibility
+from ghb_core.model import eligibility, inspection
 from ghb_core.model.item import CauseKind, Item
 from ghb_core.model.record import Outcome, Record, RunSection, RunStatus
 
-from . import checks, context, follow_up, prompt
+from . import checks, context, follow_up, mending, prompt
 from .context import Related
 from .conversation import Conversation
 from .reach import Reach
@@ -87,8 +87,11 @@ def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> Run
         raise UsageError("a read-only task needs its own claim and checkout, and the provider claude")
     started, run_id = time.monotonic(), ids.new_id()
     directory = paths.RUNS.of(record.repo) / str(item.number) / f"{clock.now():%Y%m%dT%H%M%S}-{run_id}"
-    stored.write(directory / "thread.json", item)
+
     related = context.for_reading(item, workspace) if record.is_read_only else context.gather(config, item)
+    phase_texts = [text for phase in related.phases for text in (phase.title, *(p.text for p in phase.instructions()))]
+    item.phases_speak_of_ci = any(map(inspection.speaks_of_ci, phase_texts))
+    stored.write(directory / "thread.json", item)
     related.write(workspace.directory / "context")
     workspace.recover()
 
@@ -119,7 +122,7 @@ def _read_and_answer(conversation: Conversation, record: Record, item: Item, rel
 def _change(conversation: Conversation, record: Record, item: Item, related: Related) -> RunSection:
     workspace = conversation.workspace
     with workspace.editing() as state:
-        state.unsaved = True
+        state.unsaved, state.inspected = True, None
     # From here on, `item` has only the causes that git could not deal with alone.
     item = item.copy()
     if follow_up.has_conflict(item.causes) and follow_up.merge_base(workspace):
@@ -134,7 +137,7 @@ def _change(conversation: Conversation, record: Record, item: Item, related: Rel
         result = RunSection(status=RunStatus.SUCCESS, outcome=Outcome.COMPLETE, summary=str(summary))
     else:
         result = conversation.say(task)
-    result = checks.until_verified(conversation, task, result)
+    result = mending.until_sound(conversation, task, result)
 
     if related.phases:
         result.phases = [f"{phase.repo}#{phase.number}" for phase in related.phases]

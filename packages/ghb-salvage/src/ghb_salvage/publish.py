@@ -5,18 +5,22 @@ from ghb_core.base.errors import GhbError, UnavailableError
 from ghb_core.host.claim import Claim
 from ghb_core.host.lease_ref import PushRefusedError, is_refusal, push_problem
 from ghb_core.host.store import TRIES, Store
+from ghb_core.host.work import settle
 from ghb_core.host.work.bundle import bring_to_store
 from ghb_core.host.work.straighten import base_commit, straighten
 from ghb_core.host.workspace import Workspace
+from ghb_core.model.item import Item
 
-from . import late_work, scan
+from . import late_work
 from .untold import RoundNotes
 
 MERGES = 3
 
 
 class Publisher:
-    def __init__(self, workspace: Workspace, claim: Claim, notes: RoundNotes) -> None:
+    def __init__(self, workspace: Workspace, claim: Claim, notes: RoundNotes, item: Item, *, inspected: str) -> None:
+        """`inspected` is the commit that has passed the inspection. Any other is checked before it is pushed."""
+        self.item, self.inspected = item, inspected
         self.workspace, self.claim, self.notes = workspace, claim, notes
         self.store = workspace.store
         self._read_state()
@@ -29,7 +33,7 @@ class Publisher:
 
     def publish(self, tip: str) -> str | None:
         """Returns the branch's commit on GitHub afterwards, or None if there is no branch."""
-        tip = self._leave_merged_branch(straighten(self.workspace, tip))
+        tip = self._leave_merged_branch(tip)
         known = self.state.built_on or self.remote
         for _ in range(MERGES):
             if known and self.remote and not self.store.contains(self.remote, known):
@@ -55,8 +59,7 @@ class Publisher:
 
     def _leave_merged_branch(self, tip: str) -> str:
         """If the pull request was merged during the run, go on with the late work alone, on a new branch."""
-        item = self.claim.item()
-        pull = item.pull
+        item, pull = self.item, self.item.pull
         if not pull or pull.head != self.state.branch or self._is_on_github(tip):
             return tip
         if not late_work.is_merged(item.repo, pull):
@@ -109,8 +112,8 @@ class Publisher:
         return True
 
     def _push(self, commit: str, branch: str, expected: str | None) -> None:
-        published = [*filter(None, [self.remote]), "--branches"]
-        scan.require_publishable(self.workspace, commit, published, self.base)
+        if commit != self.inspected:
+            settle.require_publishable(self.workspace, self.item, commit, self.remote, self.base)
         self.notes.add_push(onto=self.remote or self.base)
         # Never a real force, as `commit` contains `expected`. It keeps us from undoing a person's rewind of the branch.
         work = [f"--force-with-lease=refs/heads/{branch}:{expected or ''}", f"{commit}:refs/heads/{branch}"]

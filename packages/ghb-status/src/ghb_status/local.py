@@ -75,4 +75,8 @@ def _why_kept(workspace: Workspace) -> str | None:
         return "its run's work was not pushed; the item's next run pushes it"
     if workspace.result_path.exists():
         return "its run finished but was not reported; the next tick reports it"
+    if state.has_local_work:
+        return (
+            "it holds work that is not on its branch, which its comment names; delete it when you no longer need that"
+        )
     return None

@@ -29,6 +29,11 @@ def read_json(path: Path) -> Json:
     return found if isinstance(found, dict) else {}
 
 
+def text_or_nothing(path: str | None) -> str:
+    """The text of a file that a record names, if there is one."""
+    return Path(path).read_text(encoding="utf-8", errors="replace") if path and Path(path).exists() else ""
+
+
 def write_text(path: Path, text: str) -> None:
     """Readers see the old text or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -42,7 +42,8 @@ class Secrets:
 def remember_exposed(config: Config, env: Mapping[str, str], files: Iterable[Path]) -> None:
     """Record the secrets in what an agent is about to see, so that they stay known after a login has renewed."""
     found = set(secret_settings.in_value(dict(env), "env")).union(*map(secret_settings.in_file, files))
-    # GitHub's tokens are recognised without a record, and ghb never writes one down.
+    # GitHub's tokens and the owner's variables are recognised without a record, so ghb never writes one down.
+    found -= set(_passed_variables(config))
     exposed = {value for value in found if without_github_tokens(config, value) == value}
     exposed = set(sorted(exposed)[:MAX_REMEMBERED])
     if exposed.issubset(_remembered()):
@@ -69,13 +70,19 @@ def without_github_tokens(config: Config, text: str) -> str:
     return re.sub("|".join([*own, *map(bytes.decode, secret_formats.GITHUB_TOKENS)]), "redacted", text)
 
 
-def _own_credentials(config: Config) -> Iterator[str]:
+def _passed_variables(config: Config) -> Iterable[str]:
+    """The secrets in those of the owner's variables that a sandbox may get."""
     passed = list(config.env)
     for provider in (providers.get(config, name) for name in config.provider_names()):
         passed += [*provider.login_variables, *provider.api_variables]
+    return secret_settings.in_value({name: os.environ.get(name) for name in passed})
+
+
+def _own_credentials(config: Config) -> Iterator[str]:
+    for provider in (providers.get(config, name) for name in config.provider_names()):
         for path in (directory / name for directory in provider.directories() for name in _LOGIN_FILES):
             yield from secret_settings.in_file(path)
-    yield from secret_settings.in_value({name: os.environ.get(name) for name in passed})
+    yield from _passed_variables(config)
     yield from _remembered()
     with suppress(UsageError):
         yield hosts.token(config.token_file)

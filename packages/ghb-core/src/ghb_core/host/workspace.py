@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from ghb_core.base import git, hosts, ids, paths, stored
-from ghb_core.base.command import Done, run_command
+from ghb_core.base.command import LONG, Done, run_command
 from ghb_core.base.errors import UsageError
 from ghb_core.base.files import delete_tree
 from ghb_core.config.schema import Config
@@ -67,12 +67,6 @@ in_submodules() {
 _MEND = """
 find .git -name '*.lock' -type f -exec rm -f {} +
 git ls-files >/dev/null 2>&1 || { rm -f .git/index; git read-tree HEAD; }
-"""
-_UNPUSHED = """
-git status --porcelain --ignore-submodules=none
-git log --oneline HEAD --branches --glob='refs/stas[h]' --glob=refs/ghb/kept --not --remotes "$@" --
-git ls-remote --tags origin | cut -f1 | sed 's/^/^/' | git log --oneline --stdin --tags --not --remotes "$@" --
-in_submodules 'git status --porcelain; git rev-list -1 HEAD --not --remotes --tags'
 """
 
 
@@ -165,7 +159,13 @@ class Workspace:
             disarming.disarm(self.path, self._disarmed_path)
 
     def shell(
-        self, script: str, *args: str, stdin: str = "", stdout: IO[bytes] | None = None, way_out: Outlet | None = None
+        self,
+        script: str,
+        *args: str,
+        stdin: str = "",
+        stdout: IO[bytes] | None = None,
+        way_out: Outlet | None = None,
+        timeout: float = LONG,
     ) -> Done:
         """Run ghb's own git commands, with no hooks. Commits carry the same identity as the agent's."""
         settings = git.HARMLESS | {"commit.gpgSign": "false", "gc.auto": "0", "maintenance.auto": "false"}
@@ -180,7 +180,7 @@ class Workspace:
         argv = ["/bin/sh", "-c", _LIBRARY + script, "sh", *args]
         argv, env = self.command(argv, env=env, way_out=way_out, record_secrets=False)
         descriptors = [way_out.descriptor] if way_out else []
-        done = run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path, pass_fds=descriptors)
+        done = run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path, pass_fds=descriptors, timeout=timeout)
         self.disarm()
         return done
 
@@ -219,14 +219,6 @@ class Workspace:
             self.shell("xargs -0 git --literal-pathspecs clean -qfd --", stdin="\0".join(made)).checked(doing)
         with self.editing() as state:
             state.scratch = None
-
-    def unpushed(self) -> str:
-        """Whatever exists only here: changed files, commits on any branch, stashes. Empty if there is nothing."""
-        state = self.state
-        if state.read_only:
-            return ""
-        done = self.shell(_UNPUSHED, *filter(None, [state.pushed, *state.aside]))
-        return done.out if done.ok else done.err or "unreadable"
 
     def remove(self) -> None:
         """Renamed first, so that a crash cannot leave half a clone that looks like the agent's deletions."""

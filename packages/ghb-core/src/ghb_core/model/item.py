@@ -68,6 +68,7 @@ class HiddenLine(Typed):
     round: int | None = None
     note: Notice | None = None
     handled: Sequence[str] = ()  # The ids of the causes that this run dealt with.
+    findings: Sequence[str] = ()  # The keys of the findings that this summary showed the owner.
     follow_up: int | None = None  # The pull request that this run followed up.
     answers: str | None = None  # The key of the drain's request.
     seen: str | None = None  # The time of the latest post that the agent had.
@@ -204,6 +205,7 @@ class Item(Standing):
     is_follow_up: bool = False
     lifted: Sequence[str] = ()  # Outcome labels that this run removes.
     phases: Sequence[IssueKey] = ()
+    phases_speak_of_ci: bool = False
     left_out: Sequence[IssueKey] = ()
     why_left_out: Mapping[str, str] = {}  # Under each one's OWNER/NAME#NUMBER.
 

@@ -237,11 +237,10 @@ def _doubts(facts: RunFacts, item: Item, config: Config) -> Iterator[str]:
     yield from run.concerns
     if late := _unseen_posts(facts.given, item, config):
         yield f"This arrived or changed during the run, so the agent did not see it: {' '.join(late[:10])}"
-    has_changes = salvage.changed or (salvage.commits and item.is_issue)
+
     if not run.outcome:
         yield "The agent did not say whether it had finished."
-    elif run.outcome == Outcome.COMPLETE and not has_changes and not facts.summary.is_answer:
-        yield "The agent said that it was done, but it changed nothing and gave no answer."
+
     meant = _issues_meant(facts.given, item) | set(run.phases)
     if others := [name for name in salvage.closes if name not in meant]:
         yield f"Merging would close other issues, which a commit message names: {', '.join(others[:10])}."

@@ -7,6 +7,7 @@ from typing import Self
 from ghb_core.base.errors import GhbError, Retry
 from ghb_core.base.times import Timestamp
 from ghb_core.base.typed import Typed
+from ghb_core.model.findings import Finding
 from ghb_core.model.refusal import Refusal, Skip
 from ghb_core.model.terms import LeaseState
 
@@ -176,6 +177,7 @@ class SalvageSection(Typed):
     new_commits: bool = False  # In this run.
     changed: bool = False  # In this round.
     concerns: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
     documents: Sequence[str] = ()
     closes: Sequence[str] = ()  # The issues that the commit messages would close.
     lost: bool = False  # Another run has taken the lease.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ghb_core.base.typed import Typed
+from ghb_core.model.findings import Finding
 from ghb_core.model.record import Tokens
 from ghb_core.model.terms import Terms
 
@@ -51,6 +52,17 @@ class Scratch(Typed):
     before: Sequence[str] = ()  # The untracked paths.
 
 
+class Inspected(Typed):
+    """A workspace's work as one commit, and what the inspection made of it."""
+
+    tip: str
+    stray: str | None = None  # Commits that the agent made off the branch, and that conflict with it.
+    files: int = 0  # How many differ from the base.
+    changed_in_round: bool = False
+    findings: Sequence[Finding] = ()
+    has_local_work: bool = False  # Also where the owner has accepted it.
+
+
 class WorkspaceState(Typed):
     number: int | None = None
     branch: str = ""  # Its name on GitHub.
@@ -69,9 +81,11 @@ class WorkspaceState(Typed):
     aside: Sequence[str] = ()  # Commits that are safe although they are not on the branch.
     behind: bool = False  # GitHub has commits that could not be merged in.
     refused: str | None = None  # Why the last push was not made.
+    inspected: Inspected | None = None  # ghb-run leaves this for ghb-salvage, which uses it once.
+    has_local_work: bool = False  # Beside its pushed branch it holds something, such as a stash.
     stores: Sequence[str] = ()  # The repositories of its submodules.
     set_up: str | None = None  # The `setup` command that has run here.
-    made: Sequence[str] = ()  # The top-level names of what that command made.
+    made: Sequence[str] = ()  # The tops of the trees that that command made.
     sessions: Mapping[str, Session] = {}  # By provider.
     news: Mapping[str, Untold] = {}  # Under the item's number and round.
     # These three are set beforehand, so that they outlive a crash.

@@ -29,6 +29,8 @@ class Terms(NamedTuple):
     provider: str = ""
     task: str = "work"
     head: str = ""  # The commit that a follow-up began on. Its checks stay the causes while the branch moves.
+    round: int = 0
+    round_start: str = ""  # The pull request's commit when that round began, if it had one.
     seconds: float = 900.0
     supervised: bool = True  # False for a claim by hand, which no process holds.
     reserved: bool = False  # Its host has unpublished work, so others wait for a free lease as if it were held.
@@ -48,7 +50,8 @@ class Terms(NamedTuple):
             return cls(item=terms.item, seconds=seconds, attempts=terms.attempts)
         return terms._replace(
             state=LeaseState(state),
-            head=terms.head if terms.head.isascii() and terms.head.isalnum() else "",
+            head=_commit_or_nothing(terms.head),
+            round_start=_commit_or_nothing(terms.round_start),
             seconds=seconds,
             provider=one_line(terms.provider, 50),
         )
@@ -62,7 +65,8 @@ class Terms(NamedTuple):
 
     def following(self, before: "Terms") -> "Terms":
         """These terms for a new claim. It uses one attempt, and inherits the counts of the lease before it."""
-        return self._replace(attempts=before.attempts + 1, continuations=before.continuations, head=before.head)
+        counted = self._replace(attempts=before.attempts + 1, continuations=before.continuations)
+        return counted._replace(head=before.head, round=before.round, round_start=before.round_start)
 
     def charged(self) -> "Terms":
         """Free the lease, and keep the attempt that the claim has already counted."""
@@ -71,6 +75,10 @@ class Terms(NamedTuple):
     def refunded(self) -> "Terms":
         """Free the lease, and give this run's attempt back."""
         return self._replace(state=LeaseState.FREE, attempts=max(0, self.attempts - 1))
+
+
+def _commit_or_nothing(text: str) -> str:
+    return text if text.isascii() and text.isalnum() else ""
 
 
 def _fits(value: object, default: object) -> bool:

@@ -13,8 +13,8 @@ import zipfile
 import pytest
 from ghb_core.config.schema import Config
 from ghb_core.host.secrets import Secrets
-from ghb_salvage import unpacking
-from ghb_salvage.file_secrets import secrets_in
+from ghb_core.host.work import unpacking
+from ghb_core.host.work.file_secrets import secrets_in
 
 
 def noise(length):

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from ghb_core.host import secret_settings
 from ghb_core.host.secret_formats import Kind, Secret
 from ghb_core.host.secrets import Secrets
-
-from .unpacking import parts
+from ghb_core.host.work.unpacking import parts
 
 _FIXTURE = (
     r"(?i)(^|[/_.-])(tests?|testing|testdata|specs?|fixtures?|examples?|samples?|mocks?|templates?)([/_.-]|$)"
