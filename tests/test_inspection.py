@@ -215,3 +215,12 @@ def test_deleted_tests_a_changed_check_and_skipped_ci_are_named(world):
     assert is_ready(world)
     for text in (world.comments(1)[0], world.pulls()[0]["body"]):
         assert all(part in text for part in ("deleted: `tests/test_a.py`.", "`verify.sh`", "switches CI off"))
+
+
+def test_what_the_owner_purges_from_the_base_during_a_run_is_not_pushed_back(world):
+    world.push("main", {"customers.csv": "names"})
+    purge = f"git push -q --force {world.github.clone_url('ann/app', 't-ann')} origin/main~:refs/heads/main"
+    agent_does(world, purge)
+    world.tick()
+    assert "customers.csv" not in world.git("log", "--all", "--name-only")
+    assert pushed(world) == FIXED

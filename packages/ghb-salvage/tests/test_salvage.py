@@ -61,7 +61,7 @@ def test_content_that_a_push_would_lose_parks_the_item(world, script, reason):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 9\n"
     world.seed(files={".gitattributes": "*.bin filter=lfs -text\n", "big.bin": pointer})
     world.add_issue()
-    world.agent({"run": [["sh", "-c", f"cp big.bin seen.txt && {script}"]]})
+    world.agent({"run": [["sh", "-c", f"cp -n big.bin seen.txt; {script}"]]})
 
     [record] = world.tick(check=1).records
 
@@ -85,7 +85,7 @@ def test_work_on_a_branch_of_the_agents_own_is_gathered(world, then):
 
 def test_a_backup_branch_and_a_nested_repository_are_named_but_do_not_block_the_push(world):
     world.add_issue()
-    backup = "git checkout -b backup main && git commit --allow-empty -m Old && git checkout -"
+    backup = "git checkout -b backup main && touch old && git add old && git commit -m Old && git checkout -"
     world.agent(WORK | shell(f"{backup} && git init inner && echo more > more.txt"))
     world.tick()
     assert world.git("ls-tree", "--name-only", BRANCH).split() == ["README.md", "fix-1.txt", "more.txt"]

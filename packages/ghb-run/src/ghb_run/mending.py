@@ -10,7 +10,7 @@ from ghb_core.model.state import Inspected
 from . import checks
 from .conversation import Conversation
 
-_FINDINGS = """Before it pushes, ghb has looked at your work and found this:
+_FINDINGS = """Before it pushes, ghb has looked at your work on {item} and found this:
 
 {findings}
 
@@ -31,7 +31,7 @@ def until_sound(conversation: Conversation, task: str, result: RunSection) -> Ru
         if mendable and not has_mended:
             has_mended = True
             points = "\n".join(f"- {sentence}" for sentence in findings.sentences(mendable, with_mend=True))
-            result = conversation.say(task, _FINDINGS.format(findings=points))
+            result = conversation.say(task, _FINDINGS.format(item=conversation.item.name, findings=points))
             continue
         complaint = None
         if config.verify and result.outcome == Outcome.COMPLETE:
@@ -53,7 +53,7 @@ def _inspect(conversation: Conversation, result: RunSection) -> Inspected | None
             conversation.workspace, conversation.item, conversation.supervisor.claim.terms, result
         )
     except GhbError as error:
-        log.info(f"{conversation.item.repo}#{conversation.item.number}: {error}")
+        log.info(f"{conversation.item.name}: {error}")
         if conversation.config.verify:
             result.concerns = [*result.concerns, "The work could not be inspected, and so was not verified."]
         return None

@@ -210,6 +210,10 @@ class Item(Standing):
     why_left_out: Mapping[str, str] = {}  # Under each one's OWNER/NAME#NUMBER.
 
     @property
+    def name(self) -> str:
+        return f"{self.repo}#{self.number}"
+
+    @property
     def is_issue(self) -> bool:
         return self.kind == "issue"
 

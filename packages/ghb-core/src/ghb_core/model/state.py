@@ -83,6 +83,7 @@ class WorkspaceState(Typed):
     refused: str | None = None  # Why the last push was not made.
     inspected: Inspected | None = None  # ghb-run leaves this for ghb-salvage, which uses it once.
     has_local_work: bool = False  # Beside its pushed branch it holds something, such as a stash.
+    other_branches: Sequence[str] = ()  # The commits of those that have been named as not pushed. They stay out.
     stores: Sequence[str] = ()  # The repositories of its submodules.
     set_up: str | None = None  # The `setup` command that has run here.
     made: Sequence[str] = ()  # The tops of the trees that that command made.

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from ghb_core.host.workspace import Workspace
 
-# Arguments: the branch, its base, the commit that the run started from, and commits pushed to side branches.
+# Arguments: the branch, its base, the commit that the run started from, the other branches' commits that an earlier
+# inspection has named, and then the commits that are safe although they are not on the branch.
 # Prints one fact a line.
 _GATHER = """
-name=$1 branch=refs/heads/$1 base=$2 start=$3; shift 3
+name=$1 branch=refs/heads/$1 base=$2 start=$3 named=$4; shift 4
 aside="$*" left=$(git rev-parse HEAD)
 own() { git rev-list "$@" --not "$branch" --remotes $aside; }
 
@@ -26,7 +27,8 @@ if [ "$(git symbolic-ref -q HEAD)" != "$branch" ]; then
 fi
 others=''
 [ -z "$(own -1 --branches)" ] || for ref in $(git for-each-ref --format='%(refname)' refs/heads); do
-  [ -z "$(own -1 "$ref" "^$left")" ] || others="$others $ref"
+  [ -z "$(own -1 --ignore-missing "$ref" "^$left" $(for each in $named; do echo "^$each"; done))" ] ||
+    others="$others $ref"
 done
 set -f; set -- $others
 # Another branch may be a backup or a dead end. It is the agent's work only if there is no other.
@@ -56,7 +58,7 @@ class Gathered(NamedTuple):
 
 def onto_branch(workspace: Workspace, base: str) -> Gathered:
     state = workspace.state
-    done = workspace.shell(_GATHER, state.local, base, state.start, *state.aside)
+    done = workspace.shell(_GATHER, state.local, base, state.start, " ".join(state.other_branches), *state.aside)
     found = dict(line.partition(" ")[::2] for line in done.checked("gather the agent's work").splitlines())
     if "taken" in found:
         with workspace.editing() as state:

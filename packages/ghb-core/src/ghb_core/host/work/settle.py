@@ -1,15 +1,19 @@
 """Make a workspace's work into one commit on its branch, and inspect that. ghb-run and ghb-salvage both do this."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 
-from ghb_core.base import files
-from ghb_core.base.errors import NeedsPersonError
+from ghb_core.base import clock, files
+from ghb_core.base.errors import GhbError, NeedsPersonError
 from ghb_core.config.schema import Config
+from ghb_core.host.store import Store
 from ghb_core.host.work import difference, gather, leftovers, scan, surroundings
+from ghb_core.host.work.bundle import bring_to_store
 from ghb_core.host.work.straighten import base_commit, straighten
 from ghb_core.host.workspace import Workspace
 from ghb_core.model import file_kinds, findings, inspection
-from ghb_core.model.findings import Effect, Finding
+from ghb_core.model.findings import Effect, Finding, Flaw
 from ghb_core.model.inspection import LastWord, Surroundings
 from ghb_core.model.item import Item
 from ghb_core.model.record import Outcome, RunSection, RunStatus
@@ -32,11 +36,19 @@ def settle_and_inspect(
     """`run` is how the agent's last turn ended, if that is known."""
     ending = "session limit" if after_limit else _ENDINGS.get(run.status if run else RunStatus.FAILED, "a failed run")
     is_finished = run is not None and run.status == RunStatus.SUCCESS
+    store = workspace.store
+    # The base may have been rewritten during the run. Fetch it while the workspace is being tidied.
+    fetching = threading.Thread(target=_fetch_if_possible, args=[store])
+    fetching.start()
     left = leftovers.commit(workspace, f"after {ending}", is_finished=is_finished)
-
-    store, base = workspace.store, base_commit(workspace)
-    gathered = gather.onto_branch(workspace, base)
-    tip = straighten(workspace, gathered.tip)
+    gathered = gather.onto_branch(workspace, base_commit(workspace))
+    bring_to_store(workspace, gathered.tip)
+    beside = surroundings.look(workspace, *filter(None, [gathered.stray]))
+    with workspace.editing() as state:
+        others = [each for each in beside.out_of_sight if each.code == Flaw.OTHER_BRANCH]
+        state.other_branches = [each.version.partition(" ")[0] for each in others]
+    fetching.join()
+    tip, base = straighten(workspace, gathered.tip), base_commit(workspace)
 
     pushed = workspace.state.pushed
     round_start = terms.round_start if terms.round == item.round else None
@@ -45,7 +57,6 @@ def settle_and_inspect(
         credentials = list(filter(file_kinds.is_named_like_credentials, left.never))
         published = [*filter(None, [pushed]), "--branches"]
         found = found._replace(unpublishable=scan.unpublishable(workspace, tip, published, base, credentials))
-    beside = surroundings.look(workspace, *filter(None, [gathered.stray]))
     return Inspected(
         tip=tip,
         stray=gathered.stray,
@@ -67,6 +78,12 @@ def require_publishable(workspace: Workspace, item: Item, commit: str, pushed: s
 
 def refusal(holding: Sequence[Finding]) -> NeedsPersonError:
     return NeedsPersonError(" ".join(findings.sentences(holding)))
+
+
+def _fetch_if_possible(store: Store) -> None:
+    """In an outage the work must still be committed. The push then fails, and a later tick inspects it again."""
+    with suppress(GhbError):
+        store.fetch(unless_since=clock.uptime())
 
 
 def _last_word(config: Config, run: RunSection | None) -> LastWord:
