@@ -11,11 +11,22 @@ class Retry(StrEnum):
     NEVER = "never"  # It is parked at once.
 
 
+class Scope(StrEnum):
+    """What a failure affects. `model/failures.py` says what follows from each."""
+
+    PASSING = "passing"
+    ITEM = "item"
+    REPOSITORY = "repository"
+    PROVIDER = "provider"
+    HOST = "host"
+
+
 class GhbError(Exception):
     """Something failed. An item is tried again, up to `attempts`."""
 
     exit_code = 1
     retry = Retry.COUNTED
+    scope = Scope.ITEM
 
 
 class UsageError(GhbError):
@@ -28,6 +39,21 @@ class UnavailableError(GhbError):
     """GitHub cannot answer now. That is not the item's fault, so it costs no attempt."""
 
     retry = Retry.FREE
+    scope = Scope.PASSING
+
+
+class RepositoryError(GhbError):
+    """Every item of this repository would fail in the same way, so it costs no attempt and the repository is paused."""
+
+    retry = Retry.FREE
+    scope = Scope.REPOSITORY
+
+
+class HostError(GhbError):
+    """Nothing can run on this host until a person mends it."""
+
+    retry = Retry.FREE
+    scope = Scope.HOST
 
 
 class NeedsPersonError(GhbError):
