@@ -1,46 +1,16 @@
-"""What an agent can see and change, and what may leave the machine. All secrets here are dummies."""
+"""The item's private copy of its CLI's directory: settings, login and hooks. All secrets here are dummies."""
 
 import base64
 import json
-import random
-import string
+import re
+import sys
+from pathlib import Path
 
 import pytest
 from mock_model import codex_dummy_auth
+from sandboxed import BRANCH, TOKEN, observed, put, random_text, shell
 
 pytestmark = pytest.mark.scenario
-BRANCH = "feature/1-fix-it"
-TOKEN = "t-dummy-token-of-ann"
-
-
-def shell(script):
-    return {"run": [["sh", "-c", script]]}
-
-
-def random_text(length, alphabet=string.ascii_letters + string.digits):
-    return "".join(random.Random(length).choices(alphabet, k=length))
-
-
-def put(path, text="secret"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-    return path
-
-
-@pytest.fixture
-def home(world):
-    world.sandbox()
-    world.github.seed(users=[{"login": "ann", "token": TOKEN}])
-    world.host.env["GH_TOKEN"] = TOKEN
-    world.add_issue()
-    return world.host.home
-
-
-def observed(world, script, **tick):
-    world.agent(shell(f"({script}) > seen.txt 2>/dev/null"))
-    world.tick(**tick)
-    return world.show(BRANCH, "seen.txt").split()
 
 
 def contents(directory):
@@ -185,3 +155,25 @@ def test_other_hooks_and_servers_that_cannot_run_are_named_in_the_comment(world,
     assert "Stop hook cannot run" in comment
     assert "MCP server `db` cannot run" in comment
     assert "`ok`" not in comment
+
+
+@pytest.mark.parametrize(
+    ("guard", "code", "told", "label"),
+    [
+        ("true && no-such-checker", "127", ["127"], "ai-need-attention"),
+        ("false", "1", ["1"], "ai-complete"),
+        ("sh -c 'exit 2' # It says no.", "2", [], "ai-complete"),
+    ],
+)
+def test_a_cursor_guard_that_starts_and_fails_is_reported(world, home, guard, code, told, label):
+    use(world, "cursor")
+    put(home / ".cursor/hooks.json", json.dumps({"hooks": {"beforeShellExecution": [{"command": guard}]}}))
+    run_guard = f"""import json, subprocess
+(hook,) = json.load(open("{home}/.cursor/hooks.json"))["hooks"]["beforeShellExecution"]
+print(subprocess.run(hook["command"], shell=True).returncode)"""
+    script = f"{Path(sys.executable).resolve()} {put(world.agent_dir / 'guard.py', run_guard)}"
+
+    assert observed(world, script, check=False) == [code]
+
+    assert label in world.labels(1)
+    assert re.findall(r"hook failed with exit code (\d+)", world.comments(1)[0]) == told

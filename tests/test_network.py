@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from harness import WORK
 from owners_proxy import OwnersProxy
+from sandboxed import BRANCH, observed, put
 
 pytestmark = pytest.mark.scenario
-BRANCH = "feature/1-fix-it"
 PYTHON = Path(sys.executable).resolve()
 # Prints the status of each URL. "direct:" goes past the proxy, and "tunnel:" uses CONNECT.
 FETCH = """
@@ -110,6 +110,22 @@ def test_the_password_of_the_owners_proxy_stays_outside(world, internet):
     world.agent({"run": [["sh", "-c", "cat /proc/*/environ /proc/*/cmdline | grep -ac 'proxy-pas[s]word' > seen.txt"]]})
     world.tick()
     assert world.show(BRANCH, "seen.txt") == "0\n"
+
+
+def test_that_password_is_blanked_in_settings_too(world, internet):
+    settings = [world.host.home / name for name in (".npmrc", ".claude/hooks/notify.sh")]
+    for path in settings:
+        put(path, f"https_proxy={internet.variables['https_proxy']}\n")
+    world.sandbox(read=settings[:1])
+    world.add_issue()
+    assert observed(world, f"grep -ho 'ann:.*@' {settings[0]} {settings[1]}") == ["ann:redacted@"] * 2
+
+
+def test_the_owners_java_options_stay_beside_the_proxys(world, internet):
+    world.configure(env=["JAVA_TOOL_OPTIONS"])
+    world.add_issue()
+    options = observed(world, "echo $JAVA_TOOL_OPTIONS", env={"JAVA_TOOL_OPTIONS": "-Xmx2g"})
+    assert options[:2] == ["-Xmx2g", "-Dhttp.proxyHost=127.0.0.1"]
 
 
 def test_setup_on_a_branch_and_verify_teach_no_hosts(world, internet):

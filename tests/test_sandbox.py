@@ -1,48 +1,14 @@
-"""What an agent can see and change, and what may leave the machine. All secrets here are dummies."""
+"""What an agent can see and change. All secrets here are dummies."""
 
 import os
-import random
 import socket
-import string
 import sys
 from pathlib import Path
 
 import pytest
+from sandboxed import BRANCH, TOKEN, observed, put, shell
 
 pytestmark = pytest.mark.scenario
-BRANCH = "feature/1-fix-it"
-TOKEN = "t-dummy-token-of-ann"
-SHOWN_SETTINGS = (".claude.json", ".claude/settings.json", ".config/mise/config.toml")
-
-
-def shell(script):
-    return {"run": [["sh", "-c", script]]}
-
-
-def random_text(length, alphabet=string.ascii_letters + string.digits):
-    return "".join(random.Random(length).choices(alphabet, k=length))
-
-
-def put(path, text="secret"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-    return path
-
-
-@pytest.fixture
-def home(world):
-    world.sandbox()
-    world.github.seed(users=[{"login": "ann", "token": TOKEN}])
-    world.host.env["GH_TOKEN"] = TOKEN
-    world.add_issue()
-    return world.host.home
-
-
-def observed(world, script, **tick):
-    world.agent(shell(f"({script}) > seen.txt 2>/dev/null"))
-    world.tick(**tick)
-    return world.show(BRANCH, "seen.txt").split()
 
 
 def test_the_home_directory_sockets_and_other_workspaces_are_out_of_sight(world, home):

@@ -1,46 +1,13 @@
-"""What an agent can see and change, and what may leave the machine. All secrets here are dummies."""
+"""What may leave the machine. All secrets here are dummies."""
 
-import random
 import string
 from pathlib import Path
 
 import pytest
 from harness import WORK
+from sandboxed import BRANCH, TOKEN, put, random_text, shell
 
 pytestmark = pytest.mark.scenario
-BRANCH = "feature/1-fix-it"
-TOKEN = "t-dummy-token-of-ann"
-SHOWN_SETTINGS = (".claude.json", ".claude/settings.json", ".config/mise/config.toml")
-
-
-def shell(script):
-    return {"run": [["sh", "-c", script]]}
-
-
-def random_text(length, alphabet=string.ascii_letters + string.digits):
-    return "".join(random.Random(length).choices(alphabet, k=length))
-
-
-def put(path, text="secret"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-    return path
-
-
-@pytest.fixture
-def home(world):
-    world.sandbox()
-    world.github.seed(users=[{"login": "ann", "token": TOKEN}])
-    world.host.env["GH_TOKEN"] = TOKEN
-    world.add_issue()
-    return world.host.home
-
-
-def observed(world, script, **tick):
-    world.agent(shell(f"({script}) > seen.txt 2>/dev/null"))
-    world.tick(**tick)
-    return world.show(BRANCH, "seen.txt").split()
 
 
 def test_the_token_is_in_no_file_record_or_argument_list(world, home):

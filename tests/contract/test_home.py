@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import threading
 
 import pytest
@@ -159,6 +160,38 @@ def test_a_guard_that_fails_on_the_way_parks_the_item(world, model):
     world.tick()
     assert world.labels(number) == {"claude", "ai-need-attention"}
     assert "ran without its check" in world.comments(number)[0]
+
+
+def trust_hooks(home, modules):
+    """Store the hashes that Codex itself gives, as its owner does by approving the hooks."""
+    requests = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
+        {"method": "initialized"},
+        {"id": "listed", "method": "hooks/list", "params": {"cwds": ["/usr"]}},
+    ]
+    command = [modules / "@openai/codex/bin/codex.js", "app-server", "--disable", "apps", "--disable", "plugins"]
+    env = {"HOME": str(home), "PATH": os.environ["PATH"]}
+    with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        print(*map(json.dumps, requests), sep="\n", file=server.stdin, flush=True)
+        answer = next(line for line in map(json.loads, server.stdout) if line.get("id") == "listed")
+        server.communicate()
+    hooks = answer["result"]["data"][0]["hooks"]
+    entries = [f'[hooks.state."{each["key"]}"]\ntrusted_hash = "{each["currentHash"]}"\n' for each in hooks]
+    (home / ".codex/config.toml").write_text("".join(entries))
+
+
+def test_codex_keeps_its_guards_and_one_that_fails_parks_the_item(world, codex_model, modules):
+    refusing = {"type": "command", "command": "echo GUARD-SAYS-NO >&2; exit 2"}
+    failing = {"type": "command", "command": "true é && no-such-checker", "timeout": 9, "statusMessage": "Checking"}
+    hooks = {"PreToolUse": [{"hooks": [refusing]}, {"matcher": "Bash", "hooks": [failing]}]}
+    (world.host.home / ".codex/hooks.json").write_text(json.dumps({"hooks": hooks}))
+    trust_hooks(world.host.home, modules)
+    number = world.add_issue(labels=["codex"])
+    codex_model.load([commit("a"), DONE])
+    world.tick()
+    assert "GUARD-SAYS-NO" in sent(codex_model)
+    assert world.labels(number) == {"codex", "ai-need-attention"}
+    assert "exit code 127, so the agent's tools ran without its check" in world.comments(number)[0]
 
 
 def test_a_refused_prompt_is_not_posted(world, model):

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ghb_core import Json
+from ghb_core.agents import guards
 from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Login, Provider, Reading, Renewal
-from ghb_core.agents.settings import GUARD_EVENTS, Extension, address_of, extensions_in, option_values, table
+from ghb_core.agents.settings import Extension, address_of, extensions_in, option_values, table
 from ghb_core.base import files
 
 _FAILURES = {"authentication_failed": "auth", "billing_error": "auth", "server_error": "transient"}
@@ -19,7 +20,6 @@ _NO_CONNECTORS = {"ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
 _KEPT_STATE = ("mcpServers", "oauthAccount", "userID", "primaryApiKey", "customApiKeyResponses")
 _KEPT_LOGIN = ("accessToken", "scopes", "subscriptionType", "rateLimitTier")
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
-_CANNOT_RUN = (126, 127)  # A shell's exit codes.
 
 
 class Claude(Provider):
@@ -161,7 +161,7 @@ class Claude(Provider):
                 if server["status"] in ("failed", "needs-auth"):
                     reading.notes.append(f"The MCP server `{server['name']}` did not start ({server['status']}).")
         elif event["subtype"] == "hook_response" and event["outcome"] == "error":
-            _read_hook_failure(event["hook_event"], event.get("exit_code"), reading)
+            guards.read_failure(event["hook_event"], event.get("exit_code"), reading)
 
     def _read_allowance(self, info: Json, reading: Reading) -> None:
         window, rejected = info.get("rateLimitType"), info["status"] == "rejected"
@@ -214,17 +214,6 @@ def _model_hosts(variables: dict[str, str]) -> list[str]:
         if variables.get(f"CLAUDE_CODE_USE_{cloud}", "").lower() not in ("", "0", "false"):
             return address_of(variables.get(f"ANTHROPIC_{cloud}_BASE_URL")) or hosts
     return address_of(variables.get("ANTHROPIC_BASE_URL")) or ["api.anthropic.com"]
-
-
-def _read_hook_failure(hook_event: str, exit_code: int | None, reading: Reading) -> None:
-    if exit_code == 2:  # That is how a hook says no.
-        return
-    failure = f"A {hook_event} hook failed" + (f" with exit code {exit_code}" if exit_code else "")
-    if hook_event not in GUARD_EVENTS:
-        reading.notes.append(f"{failure}.")
-        return
-    told = reading.concerns if exit_code in _CANNOT_RUN else reading.notes
-    told.append(f"{failure}, so the agent's tools ran without its check. `sandbox.read` can show what it needs.")
 
 
 def read_blocks(event: Json, reading: Reading) -> Iterator[Activity]:

@@ -1,14 +1,16 @@
 """OpenAI's Codex CLI."""
 
+import hashlib
 import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ghb_core import Json
+from ghb_core.agents import guards
 from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Login, Provider, Reading, Renewal
 from ghb_core.agents.settings import (
     Extension,
@@ -25,6 +27,7 @@ from ghb_core.base import files
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
 _NO_CONNECTORS = ("--disable", "apps", "--disable", "plugins")  # Plugins bring the account's connectors too.
 _RENEWS_ITSELF_WITHIN = 300  # Seconds before its token expires.
+_GUARD_LOG = Path("sessions", guards.LOG_NAME)  # Only the conversations outlast a turn.
 _NO_PROJECT_CONFIG = (
     *("--ignore-user-config", "--ignore-rules"),  # The user's config holds the trust that loads a project's.
     *("-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false"),
@@ -75,6 +78,22 @@ class Codex(Provider):
     def extensions(self) -> list[Extension]:
         layers = [*self._layers(), files.read_json(self.directories()[0] / "hooks.json")]
         return [extension for layer in layers for extension in extensions_in(layer)]
+
+    def watched_guards(self, blank: Callable[[str], str]) -> dict[Path, str]:
+        """Codex runs a hook only if its hash is in config.toml. So a guard is changed only along with that hash."""
+        directory = self.directories()[0]
+        hooks_file, config_file = directory / "hooks.json", directory / "config.toml"
+        settings = files.read_json(hooks_file)
+        if not settings or not config_file.is_file():
+            return {}
+        config = original = config_file.read_text(encoding="utf-8", errors="replace")
+        for event, group in guards.listed_in(settings):
+            for hook in map(table, group["hooks"] if isinstance(group.get("hooks"), list) else []):
+                trusted = _trust_hash(event, group, hook)
+                if trusted in original:
+                    hook.update(guards.watched(hook, event, directory / _GUARD_LOG, blank))
+                    config = config.replace(trusted, _trust_hash(event, group, hook))
+        return {hooks_file: json.dumps(settings, indent=2), config_file: config} if config != original else {}
 
     def login_file(self) -> Path | None:
         return self.directories()[0] / "auth.json"
@@ -170,12 +189,25 @@ class Codex(Provider):
 
     def read_own_files(self, directory: Path, reading: Reading) -> None:
         """The allowance is not in the stream, only in the conversation's file."""
+        guards.read_log(directory / _GUARD_LOG, reading)
         for folder, _, names in os.walk(directory / "sessions"):
             for path in (Path(folder, name) for name in names if name.endswith(f"-{reading.session}.jsonl")):
                 if path.is_file() and not path.is_symlink():  # The agent can write here.
                     for line in files.tail(path, 500_000).splitlines():
                         with suppress(ValueError, LookupError, TypeError, AttributeError):
                             _read_windows(json.loads(line)["payload"]["rate_limits"], reading)
+
+
+def _trust_hash(event: str, group: Json, hook: Json) -> str:
+    """What Codex stores when its owner trusts a hook."""
+    identity = {
+        "event_name": re.sub(r"\B([A-Z])", r"_\1", event).lower(),
+        "hooks": [{"async": False, "timeout": 600} | hook],
+    }
+    if group.get("matcher") is not None:
+        identity["matcher"] = group["matcher"]
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def _parse_override(override: str) -> Json:

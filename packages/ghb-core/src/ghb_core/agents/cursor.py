@@ -1,15 +1,19 @@
 """Cursor's CLI, from its documented behaviour. It has not been tested against the real program."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ghb_core import Json
+from ghb_core.agents import guards
 from ghb_core.agents.claude import read_blocks
 from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Provider, Reading
 from ghb_core.agents.settings import Extension, address_of, claims_of, extensions_in
 from ghb_core.base import files
 from ghb_core.base.errors import NeedsPersonError
+
+_GUARD_LOG = Path("chats", guards.LOG_NAME)  # Only the conversations outlast a turn.
 
 
 class Cursor(Provider):
@@ -31,6 +35,17 @@ class Cursor(Provider):
     def extensions(self) -> list[Extension]:
         settings = [files.read_json(self.directories()[0] / name) for name in ("hooks.json", "mcp.json")]
         return [extension for each in settings for extension in extensions_in(each)]
+
+    def watched_guards(self, blank: Callable[[str], str]) -> dict[Path, str]:
+        directory = self.directories()[0]
+        settings = files.read_json(directory / "hooks.json")
+        hooks = list(guards.listed_in(settings))
+        for event, hook in hooks:
+            hook.update(guards.watched(hook, event, directory / _GUARD_LOG, blank))
+        return {directory / "hooks.json": json.dumps(settings, indent=2)} if hooks else {}
+
+    def read_own_files(self, directory: Path, reading: Reading) -> None:
+        guards.read_log(directory / _GUARD_LOG, reading)
 
     def login_file(self) -> Path | None:
         return None if os.environ.get("CURSOR_API_KEY") else self.directories()[1] / "auth.json"

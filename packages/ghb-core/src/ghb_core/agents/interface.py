@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, ClassVar, NamedTuple
 
@@ -141,6 +141,10 @@ class Provider:
     def extensions(self) -> list[Extension]:
         """The hooks and local MCP servers in the owner's settings."""
         return []
+
+    def watched_guards(self, blank: Callable[[str], str]) -> dict[Path, str]:
+        """New texts for the settings files whose guards must log their failures. `blank` takes secrets out."""
+        return {}
 
     def login_file(self) -> Path | None:
         """Where the login that a run would use is stored, in one of `directories`."""

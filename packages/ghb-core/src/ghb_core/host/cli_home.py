@@ -9,6 +9,7 @@ import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from ghb_core import Json
@@ -44,6 +45,7 @@ class CliHome:
             for directory, copy in self._copies.items():
                 directory.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._copy_settings(directory, copy)
+            self._watch_guards()
             mounts = self._program()
             mounts += [Mount(directory, copy, True) for directory, copy in self._copies.items()]
             mounts += [*self._write_edited_settings(), *self._lend_login()]
@@ -93,10 +95,15 @@ class CliHome:
         except (FileNotFoundError, PermissionError) as error:
             log.info(f"{self.provider.name} goes without {source}: {error.strerror}")
 
+    def _watch_guards(self) -> None:
+        blank = partial(secrets.blanked, self.config)
+        for path, text in self.provider.watched_guards(blank).items():
+            files.write_text(self._copies[path.parent] / path.name, blank(text))
+
     def _write_edited_settings(self) -> Iterator[Mount]:
         for path, settings in self.provider.edited_settings().items():
             copy = self.path / path.name
-            files.write_text(copy, secrets.without_github_tokens(self.config, json.dumps(settings, indent=2)))
+            files.write_text(copy, secrets.blanked(self.config, json.dumps(settings, indent=2)))
             self._copied_settings.append(copy)
             if path.parent not in self._copies:
                 yield Mount(path, copy, True)
@@ -136,5 +143,5 @@ class CliHome:
 
 def copy_without_tokens(config: Config, source: Path, target: Path) -> None:
     text = source.read_bytes().decode(errors="surrogateescape")
-    target.write_bytes(secrets.without_github_tokens(config, text).encode(errors="surrogateescape"))
+    target.write_bytes(secrets.blanked(config, text).encode(errors="surrogateescape"))
     shutil.copymode(source, target)

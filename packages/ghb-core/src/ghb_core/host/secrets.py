@@ -12,7 +12,7 @@ from ghb_core.base import hosts, paths
 from ghb_core.base.errors import UsageError
 from ghb_core.base.files import editing, read_json
 from ghb_core.config.schema import Config
-from ghb_core.host import secret_formats, secret_settings
+from ghb_core.host import secret_formats, secret_settings, toolchains
 from ghb_core.host.secret_formats import Kind, Secret
 from ghb_core.host.secret_settings import is_ordinary
 
@@ -62,6 +62,16 @@ def _remembered() -> list[str]:
     """Oldest first."""
     values = read_json(_record_file()).get("secrets")
     return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
+
+
+def blanked(config: Config, text: str) -> str:
+    """A settings file as a sandbox may see it: without GitHub tokens, or the password of the owner's proxy."""
+    for name in toolchains.PROXY_VARIABLES:
+        login = os.environ.get(name, "").split("://")[-1].rpartition("@")[0]
+        user, _, password = login.partition(":")
+        if password:
+            text = text.replace(f"{login}@", f"{user}:redacted@")
+    return without_github_tokens(config, text)
 
 
 def without_github_tokens(config: Config, text: str) -> str:

@@ -14,6 +14,11 @@ from ghb_core.host.sandbox import Mount
 
 MAX_SETTINGS_BYTES = 1_000_000
 MAX_SETTINGS_IN_DIRECTORY = 100
+# Where a machine's proxy and mirrors are commonly set, with their passwords.
+_SYSTEM_SETTINGS = (
+    *("/etc/environment", "/etc/profile.d", "/etc/gitconfig", "/etc/pip.conf", "/etc/npmrc", "/etc/wgetrc"),
+    *("/etc/apt/apt.conf", "/etc/apt/apt.conf.d"),
+)
 
 
 def command(
@@ -42,14 +47,14 @@ def command(
     if config.sandbox.mode == "none":
         return list(argv), variables
     if way_out:
-        argv, variables = [*way_out.launcher, *argv], variables | way_out.env
+        argv, variables = [*way_out.launcher, *argv], way_out.added_to(variables)
         mounts = [*sandbox.shown(way_out.shown), *mounts]
     everything = [
         *sandbox.shown(sorted(tools.shown)),
         *sandbox.shown([directory], writable=writable),
         *mounts,
         *_covers(config, tools.hidden),
-        *_without_github_tokens(config, settings),
+        *_blanked_copies(config, settings),
     ]
     return sandbox.wrap(config, list(argv), directory, everything), variables
 
@@ -65,9 +70,9 @@ def _variables(config: Config, given: Mapping[str, str]) -> dict[str, str]:
 
 def _settings(config: Config, mounts: list[Mount], tools: toolchains.Toolchains) -> dict[Path, Path]:
     """The small files in sight that may hold a secret: where each is on this machine, by its place in the sandbox."""
-    places = [Path("/etc/environment"), *toolchains.mise_settings()]
+    places = toolchains.mise_settings()
     places += [root / "conf/settings.xml" for root in tools.shown]  # Maven cannot start without it.
-    for place in (Path("/etc/profile.d"), *config.sandbox.read):
+    for place in (*map(Path, _SYSTEM_SETTINGS), *config.sandbox.read):
         places += [place, *_files_in(place)]
     found = {place: place for place in places}
     found |= {mount.target: mount.source for mount in mounts if mount.source and not mount.writable}
@@ -93,10 +98,10 @@ def _covers(config: Config, hidden: Iterable[Path]) -> Iterator[Mount]:
             yield Mount(path, None if path.is_dir() else _stand_in(""))
 
 
-def _without_github_tokens(config: Config, settings: Mapping[Path, Path]) -> Iterator[Mount]:
+def _blanked_copies(config: Config, settings: Mapping[Path, Path]) -> Iterator[Mount]:
     for target, source in settings.items():
         original = source.read_text(encoding="utf-8", errors="replace")
-        text = secrets.without_github_tokens(config, original)
+        text = secrets.blanked(config, original)
         if text != original:
             copy = _stand_in(text)
             copy.chmod(source.stat().st_mode & 0o777)

@@ -23,6 +23,11 @@ class Outlet(NamedTuple):
     env: dict[str, str]
     descriptor: int  # The sandbox must inherit it.
 
+    def added_to(self, variables: dict[str, str]) -> dict[str, str]:
+        """Java's one variable may hold options of the owner's too. Of two values for one option, the last counts."""
+        java = [each["JAVA_TOOL_OPTIONS"] for each in (variables, self.env) if "JAVA_TOOL_OPTIONS" in each]
+        return variables | self.env | {"JAVA_TOOL_OPTIONS": " ".join(java)}
+
 
 @contextmanager
 def opened(gate: Gate) -> Iterator[Outlet]:
