@@ -160,3 +160,36 @@ def test_the_owners_git_runs_nothing_that_the_sandbox_still_runs(home, plant):
     argv, env = workspace.command(["/bin/sh", "-c", f"echo x > new; {use}"], env={})
     subprocess.run(argv, env=env, capture_output=True)
     assert mark.exists()
+
+
+@pytest.mark.parametrize(
+    ("root", "program"),
+    [
+        ('"$(cd "$(dirname "$0")/.." && pwd)"', "apps/real"),
+        ('$(dirname "$(dirname "$0")")', "apps/real"),
+        ('"$(dirname "$0")"/../apps', "real"),
+    ],
+)
+def test_a_wrapper_may_find_its_program_from_its_own_place(home, root, program):
+    put(home / "apps/real", SAYS_OK)
+    put(home / "wrappers/tool", f'#!/bin/sh\nROOT={root}\nexec "$ROOT/{program}"\n')
+    assert inside("tool", home / "wrappers") == ["ok"]
+
+
+def test_a_document_is_no_program_even_if_it_is_executable(home):
+    put(home / "scripts/tool.sh", SAYS_OK)
+    for name in ("notes.txt", "server.pem", "production.sh"):
+        put(home / "scripts" / name).chmod(0o755)
+    assert inside("tool.sh; ls ~/scripts", home / "scripts") == ["ok", "tool.sh"]
+
+
+def test_the_key_files_of_a_toolchains_environments_are_empty(home):
+    put(home / "conda/conda-meta/history", "")
+    put(home / "conda/bin/tool", SAYS_OK)
+    for name in (
+        "conda/envs/a/.condarc",
+        "conda/envs/a/etc/conda/activate.d/env_vars.sh",
+        ".pyenv/versions/3/pip.conf",
+    ):
+        put(home / name)
+    assert inside("tool; grep -rl DUMMY ~/conda ~/.pyenv", home / "conda/bin") == ["ok"]

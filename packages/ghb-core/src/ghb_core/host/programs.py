@@ -14,6 +14,9 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)=["']?([~$/][\w{}.@+/-]*)["']?\s*$""", re.MULTILINE)
+# A variable that is set from the script's own place, as in ROOT="$(cd "$(dirname "$0")/.." && pwd)".
+_DIRNAME_ASSIGNMENT = re.compile(r"^\s*(?:export\s+)?(\w+)=(.*\bdirname\b.*)$", re.MULTILINE)
+_PATH_AFTER_DIRNAME = re.compile(r'\)"?(/[\w.@+/-]+)')
 # A path, after what it starts from: a variable, a tilde, the end of `$(dirname ...)`, or nothing.
 _PATH = re.compile(r"""(\$\w+|\$\{[^}]*\}|~|\))?(/[\w.@+/-]+)""")
 _QUOTED_PATH = re.compile(r"""["'](\$\w+|\$\{[^}]*\})?(/[^"'$\n]* [^"'$\n]*)["']""")
@@ -30,7 +33,7 @@ def listing(directory: Path) -> tuple[list[Path], list[Path]]:
     with suppress(OSError), os.scandir(directory) as entries:
         for entry in entries:
             path = directory / entry.name
-            if _is_plain_file(path) and os.access(path, os.X_OK):
+            if _is_plain_file(path) and _is_program(path):
                 programs.append(path)
             elif not entry.is_symlink():
                 others.append(path)
@@ -63,6 +66,9 @@ def _started_by(script: str, directory: Path, home: Path) -> list[Path]:
 
 def _named_programs(script: str, directory: Path, home: Path) -> Iterator[Path]:
     starts = {"": "", "~": str(home), "HOME": str(home)}
+    for name, value in _DIRNAME_ASSIGNMENT.findall(script):
+        further_up = ["/.." for _ in range(value.count("dirname") - 1)]
+        starts[name] = "".join([str(directory), *further_up, *_PATH_AFTER_DIRNAME.findall(value)])
     for name, value in _ASSIGNMENT.findall(script):
         for start, rest in _PATH.findall(value):
             starts[name] = starts.get(start.strip("${}"), str(directory)) + rest
@@ -76,6 +82,16 @@ def _named_programs(script: str, directory: Path, home: Path) -> Iterator[Path]:
             is_interpreted = line.startswith("exec ") and path.suffix in _RUN_BY_INTERPRETER
             if _is_plain_file(path) and (is_interpreted or os.access(path, os.X_OK)) and _is_plain_file(path.resolve()):
                 yield path
+
+
+def _is_program(path: Path) -> bool:
+    """On some disks every file is executable. So a name with a suffix, such as notes.txt, must show what it is."""
+    if not os.access(path, os.X_OK):
+        return False
+    if not path.suffix or not os.access(path, os.R_OK):
+        return True
+    with path.open("rb") as file:
+        return file.read(4).startswith((b"#!", b"\x7fELF"))
 
 
 def _is_plain_file(path: Path) -> bool:

@@ -50,6 +50,13 @@ _KEY_PLACES = (
     "etc/npmrc",
     "versions/node/*/etc/npmrc",
     "installs/node*/*/etc/npmrc",
+    "versions/*/pip.conf",
+    "versions/*/envs/*/pip.conf",
+    "envs/*/pip.conf",
+    "envs/*/.condarc",
+    # Conda's manual keeps an environment's secrets here.
+    "etc/conda/activate.d/env_vars.sh",
+    "envs/*/etc/conda/activate.d/env_vars.sh",
 )
 # Each program that is shown alone costs a mount. Past this many, their directory is shown and the rest is covered.
 _MOST_SINGLE_PROGRAMS = 200
