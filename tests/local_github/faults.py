@@ -6,10 +6,10 @@ import time
 from dataclasses import dataclass, field
 
 from .errors import ApiError
-from .web import Request, Response, refuse
+from .web import Request, Response, refuse, reply
 from .world import World
 
-KINDS = ("error", "error_after", "secondary_limit", "quota", "drop_before", "drop_after", "stale", "delay")
+KINDS = ("error", "error_after", "secondary_limit", "quota", "drop_before", "drop_after", "stale", "delay", "trickle")
 SECONDARY_LIMIT = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
 
 
@@ -18,12 +18,14 @@ class Fault:
     """Picks requests by `method`, `path` (with the query) and `body`, which are regular expressions, and by `user`
     and `git`. It is limited by `skip`, `count`, `probability` (with `seed`) and `lasts` (seconds). The kinds:
 
-    error, error_after       `status` (default 502) instead of the work, or after doing it
+    error, error_after       `status` (default 502) instead of the work, or after doing it; `reply` and `headers`
+                             give it a JSON body and headers of its own
     drop_before, drop_after  the connection closes unanswered, before or after the work
     secondary_limit          403 or `status`, with `Retry-After: seconds` (None for no header)
     quota                    uses up the caller's quota, which resets in `seconds`
     stale                    reads see the state as it was when the fault was added
     delay                    waits `seconds` before the work
+    trickle                  does the work, and sends the reply one byte every `seconds`, from its status line on
     """
 
     kind: str
@@ -39,6 +41,8 @@ class Fault:
     lasts: float | None = None
     status: int | None = None
     seconds: float | None = 60
+    reply: dict | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     fired: int = field(default=0, init=False)
     snapshot: World | None = field(default=None, init=False)
 
@@ -73,6 +77,8 @@ class Fault:
     def response(self) -> Response:
         if self.kind == "secondary_limit":
             return secondary_limit(self.seconds, self.status or 403)
+        if self.reply is not None:
+            return reply(self.reply, self.status or 502, self.headers)
         if self.status in (None, 502, 503, 504):  # These come from a proxy, and are not JSON.
             return Response(
                 self.status or 502, b"<html><body><h1>Unicorn!</h1></body></html>", {"Content-Type": "text/html"}

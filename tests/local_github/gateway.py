@@ -100,6 +100,8 @@ class Gateway:
                 response = self._api(req, entry, query, fault)
         if fault and kind == "error_after":
             return fault.response()
+        if fault and kind == "trickle":
+            response.seconds_a_byte = fault.seconds or 0
         return None if kind == "drop_after" else response
 
     def _git(self, req: Request, entry: LogEntry) -> Response:

@@ -1,5 +1,6 @@
 """The simulator as a context manager."""
 
+import ssl
 import tempfile
 import threading
 from pathlib import Path
@@ -19,10 +20,21 @@ class Simulator(Client):
 
     def __enter__(self) -> Self:
         self._directory = tempfile.TemporaryDirectory(prefix="local-github-", ignore_cleanup_errors=True)
-        self._server = Server(Gateway(Path(self._directory.name)))
+        self._servers: list[Server] = []
+        self._server = self._serve(Server(Gateway(Path(self._directory.name))))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         return self
+
+    def _serve(self, server: Server) -> Server:
+        self._servers.append(server)
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        return server
+
+    def serve_tls(self, certificate: Path, key: Path) -> str:
+        """Serve the same state as an Enterprise Server too, on a port of its own. Returns what GH_HOST would hold."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        return f"127.0.0.1:{self._serve(Server(self._server.gateway, context)).server_port}"
 
     @property
     def gaps(self) -> list[str]:
@@ -34,6 +46,7 @@ class Simulator(Client):
         return self._server.gateway.exchanges
 
     def __exit__(self, *_: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        for server in self._servers:
+            server.shutdown()
+            server.server_close()
         self._directory.cleanup()

@@ -18,6 +18,7 @@ from . import answer, comment, pull
 from .safe_text import publishable
 
 MAX_HANDLED = 500  # In one hidden line.
+MAX_REFUSED_REPLIES = 10_000  # Characters, in one summary.
 
 
 class Publication:
@@ -96,24 +97,41 @@ class Publication:
         body = comment.summary_text(self.facts, self.config, item, self.decision, self.pull)
         try:
             if self.record.has_succeeded():
-                self._reply_in_review_threads(item)
+                refused_replies = self._reply_in_review_threads(item)
+                body += self._section_of_replies(refused_replies)
             self.comment = comments.post(self.config, item, self.provider, body, self._hidden_line(item))
         except RefusedError as error:
             self._decide(self.facts._replace(summary_refusal=str(error)))
 
-    def _reply_in_review_threads(self, item: Item) -> None:
-        """Answer each review thread that caused this run, and any other open one that the agent wrote to."""
+    def _reply_in_review_threads(self, item: Item) -> list[int]:
+        """Answer each review thread that caused this run, and any other open one that the agent wrote to.
+
+        Returns the threads in which GitHub refused the reply.
+        """
         replies, run_id = self.facts.summary.replies, self.facts.run_id
         asked = {cause.root for cause in self.facts.given.causes}
         if self.record.request:
             asked.add(self.record.request.root)
         still_open = {post.root for post in item.posts if post.root}
         answered = {mark.root for mark in item.marks if mark.run == run_id}
+        refused = []
         for root in sorted(still_open):
             if (root in asked or root in replies) and root not in answered:
                 said = replies.get(root) or f"I have looked at this; see my summary on {item.url}."
                 body = publishable(said, Secrets(self.config))
-                comments.reply(self.config, item, root, self.provider, body, HiddenLine(run=run_id))
+                url = comments.try_reply(self.config, item, root, self.provider, body, HiddenLine(run=run_id))
+                if not url:
+                    refused.append(root)
+        return refused
+
+    def _section_of_replies(self, roots: list[int]) -> str:
+        """What the agent wrote to these review threads, to end the summary with."""
+        written = {root: text for root, text in self.facts.summary.replies.items() if root in roots}
+        if not written or not self.pull:
+            return ""
+        parts = ["GitHub refused these replies in their threads. It does so while a review of yours is unsubmitted."]
+        parts += [f"To {self.pull.url}#discussion_r{root}:\n\n{text}" for root, text in written.items()]
+        return "\n\n" + publishable("\n\n".join(parts), Secrets(self.config), MAX_REFUSED_REPLIES)
 
     def _hidden_line(self, item: Item) -> HiddenLine:
         given, hidden = self.facts.given, answer.hidden_line(self.facts)

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from ghb_core import Json
+from ghb_core.base import clock
 from ghb_core.base.errors import NeedsPersonError, UnavailableError
 from ghb_core.config.schema import Config
 from ghb_core.github import items
@@ -16,6 +18,7 @@ from ghb_core.model.record import Record, Task
 from .safe_text import publishable, publishable_title
 
 MAX_NOTES = 10_000  # With the longest description, this still fits into what GitHub takes.
+HEAD_TRIES = 5
 _SET_DRAFT = "mutation($id: ID!) {%s(input: {pullRequestId: $id}) {pullRequest {isDraft}}}"
 
 
@@ -117,7 +120,7 @@ def _create(item: Item, branch: str, base: str | None, wording: _Wording, *, dra
     body = markers.with_notes(wording.body(), wording.notes or "")
     fields = {"title": wording.title, "body": body, "head": branch, "base": base, "draft": draft}
     try:
-        made = client().write("POST", f"/repos/{item.repo}/pulls", fields)
+        made = _post_once_head_is_known(item.repo, fields)
     except RefusedError as error:
         if error.status == 422 and "already exists" in str(error):
             return None
@@ -125,6 +128,20 @@ def _create(item: Item, branch: str, base: str | None, wording: _Wording, *, dra
             return _create(item, branch, base, wording, draft=False)
         raise NeedsPersonError(f"The pull request could not be opened: {error}.") from None
     return Pull(number=made["number"], url=made["html_url"], closes=wording.closes)
+
+
+def _post_once_head_is_known(repo: str, fields: Json) -> Json:
+    """Just after a push, GitHub may not know the branch yet and calls `head` invalid."""
+    for tries in range(HEAD_TRIES):
+        if tries:
+            clock.back_off(tries)
+        try:
+            return dict(client().write("POST", f"/repos/{repo}/pulls", fields))
+        except RefusedError as error:
+            if not error.is_about_field("head"):
+                raise
+    cause = f"GitHub does not find the branch {fields['head']}"
+    raise NeedsPersonError(f"The pull request could not be opened: {cause}; check that nothing deletes it.")
 
 
 def _find_open(config: Config, record: Record, branch: str) -> Pull:

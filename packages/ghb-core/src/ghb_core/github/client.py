@@ -35,6 +35,12 @@ class RefusedError(GhbError):
         self.status = status
         self.body = body
 
+    def is_about_field(self, name: str) -> bool:
+        """Whether this is a failed validation that calls the field invalid."""
+        errors = self.body.get("errors", []) if isinstance(self.body, dict) else []
+        invalid = [each.get("field") for each in errors if isinstance(each, dict) and each.get("code") == "invalid"]
+        return name in invalid
+
 
 class Reply(NamedTuple):
     status: int
@@ -261,7 +267,7 @@ def _message(body: Any) -> str:
     parts = [body.get("message")]
     for error in body.get("errors", []):
         if isinstance(error, dict):
-            parts.append(error.get("message") or error.get("code"))
+            parts.append(error.get("message") or f"{error.get('field', '')} {error.get('code', '')}".strip())
         else:
             parts.append(error)
     return ": ".join(str(part) for part in parts if part)
