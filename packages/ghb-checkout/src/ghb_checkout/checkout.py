@@ -9,7 +9,7 @@ from ghb_core.config.schema import Config
 from ghb_core.github import items
 from ghb_core.github.client import client
 from ghb_core.github.trust import Trust
-from ghb_core.host import sandbox
+from ghb_core.host import clone, sandbox, submodules
 from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Holding
 from ghb_core.host.store import Store
@@ -18,7 +18,7 @@ from ghb_core.host.workspace import Workspace
 from ghb_core.model.item import Item
 from ghb_core.model.record import Record, WorkspaceSection
 
-from . import branch, clone, pushes, reading, refresh, submodules
+from . import branch, pushes, reading, refresh
 
 
 def checkout(record: Record, config: Config, *, dry_run: bool) -> None:

@@ -1,10 +1,9 @@
 """A checkout for a read-only task. What it holds may be a stranger's."""
 
 from ghb_core.base.files import delete_tree
+from ghb_core.host import clone
 from ghb_core.host.workspace import Workspace
 from ghb_core.model.item import Item
-
-from . import clone
 
 
 def prepare(workspace: Workspace, item: Item, refs: dict[str, str] | None) -> None:

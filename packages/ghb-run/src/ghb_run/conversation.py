@@ -9,8 +9,11 @@ from typing import NamedTuple, TypeVar
 from ghb_core.agents.interface import Job, Provider, Reading
 from ghb_core.base import files, log, times
 from ghb_core.base.text import fenced, one_line
+from ghb_core.host.builds.supervisor import Cut, Ended, Supervisor
+from ghb_core.host.claim import Claim
 from ghb_core.host.cli_home import CliHome
 from ghb_core.host.sandbox import Mount, shown
+from ghb_core.host.workspace import Workspace
 from ghb_core.model.item import Item
 from ghb_core.model.record import RunSection, RunStatus, Tokens, Window
 from ghb_core.model.state import Session
@@ -19,7 +22,6 @@ from ghb_core.model.summary import Summary
 from . import extensions
 from .prompt import closing_rules
 from .stage_label import StageLabel
-from .supervisor import Cut, Ended, Supervisor
 
 Amount = TypeVar("Amount", int, float)
 LINGER = 10  # Seconds that a CLI may stay after its end event.
@@ -52,14 +54,22 @@ class TurnFiles(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, supervisor: Supervisor, provider: Provider, item: Item, directory: Path) -> None:
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        workspace: Workspace,
+        claim: Claim,
+        provider: Provider,
+        item: Item,
+        directory: Path,
+    ) -> None:
         self.supervisor, self.provider, self.item, self.directory = supervisor, provider, item, directory
-        self.workspace, self.config = supervisor.workspace, supervisor.config
+        self.workspace, self.claim, self.config = workspace, claim, workspace.config
         self.is_sandboxed = self.config.sandbox.mode != "none"
         self.home = CliHome(self.config, provider, self.workspace.directory)
         self.readings: list[Reading] = []
         self.summary = Summary()  # What the turns so far have reported.
-        self.stage = StageLabel(supervisor.claim, item)
+        self.stage = StageLabel(claim, item)
         self.tokens = Tokens(input=0, cached=0, output=0)
         self.cost: float | None = None
 
@@ -167,6 +177,7 @@ class Conversation:
         job = Job(self.workspace.path, context, resume, state.foreign, state.read_only, self.is_sandboxed, rules)
         with self._view(job, reading) as mounts:
             return self.supervisor.run(
+                self.workspace,
                 [*(provider.program() or []), *provider.arguments(job)],
                 turn.transcript,
                 env=provider.environment(),

@@ -49,9 +49,7 @@ def until_sound(conversation: Conversation, task: str, result: RunSection) -> Ru
 def _inspect(conversation: Conversation, result: RunSection) -> Inspected | None:
     """None if the work cannot be inspected. ghb-salvage then meets the same problem, and reports it."""
     try:
-        return settle_and_inspect(
-            conversation.workspace, conversation.item, conversation.supervisor.claim.terms, result
-        )
+        return settle_and_inspect(conversation.workspace, conversation.item, conversation.claim.terms, result)
     except GhbError as error:
         log.info(f"{conversation.item.name}: {error}")
         if conversation.config.verify:

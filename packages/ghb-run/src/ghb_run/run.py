@@ -10,6 +10,8 @@ from ghb_core.base.signals import on_stop_signal
 from ghb_core.base.typed import Typed
 from ghb_core.config.schema import Config
 from ghb_core.github import items
+from ghb_core.host.builds.reach import Reach
+from ghb_core.host.builds.supervisor import Supervisor
 from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Chores
 from ghb_core.host.workspace import Workspace
@@ -17,11 +19,9 @@ from ghb_core.model import eligibility, inspection
 from ghb_core.model.item import CauseKind, Item
 from ghb_core.model.record import Outcome, Record, RunSection, RunStatus
 
-from . import checks, context, follow_up, mending, prompt
+from . import context, follow_up, mending, preparation, prompt
 from .context import Related
 from .conversation import Conversation
-from .reach import Reach
-from .supervisor import Supervisor
 
 
 class _Unreported(Typed):
@@ -95,9 +95,9 @@ def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> Run
     related.write(workspace.directory / "context")
     workspace.recover()
 
-    reach = Reach(workspace, provider, item, related.phases)
-    supervisor = Supervisor(workspace, claim, reach)
-    conversation = Conversation(supervisor, provider, item, directory)
+    reach = Reach.for_item(workspace, provider, item, related.phases)
+    supervisor = Supervisor(reach, claim)
+    conversation = Conversation(supervisor, workspace, claim, provider, item, directory)
     with on_stop_signal(supervisor.ask_to_stop):
         do_task = _read_and_answer if record.is_read_only else _change
         result = do_task(conversation, record, item, related)
@@ -127,7 +127,7 @@ def _change(conversation: Conversation, record: Record, item: Item, related: Rel
     item = item.copy()
     if follow_up.has_conflict(item.causes) and follow_up.merge_base(workspace):
         item.causes = [cause for cause in item.causes if cause.kind != CauseKind.CONFLICT]
-    if interrupted := checks.set_up(conversation.supervisor, conversation.directory):
+    if interrupted := preparation.prepare(conversation):
         return interrupted
 
     task = prompt.build(conversation.config, record, item, related, workspace)

@@ -94,6 +94,7 @@ CLAIMS = Place(state_dir, "claims", 7 * DAY, f"{_REPO}/*")
 
 RUNS = Place(state_dir, "runs", 30 * DAY, f"{_REPO}/*/*")
 TRASH = Place(state_dir, "trash", HOUR)
+CHECKOUTS = Place(state_dir, "checkouts", DAY)  # Clean checkouts. Only a crash leaves one behind.
 STAND_INS = Place(state_dir, "stand-ins", 30 * DAY)  # What a sandbox shows in place of a file with a secret.
 CRASHES = Place(state_dir, "crashes", DAY)
 THROTTLES = Place(state_dir, "throttle", 30 * DAY)

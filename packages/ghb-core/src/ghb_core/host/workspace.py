@@ -73,8 +73,9 @@ git ls-files >/dev/null 2>&1 || { rm -f .git/index; git read-tree HEAD; }
 class Workspace:
     """Its directory holds the clone in `work`, the state in `facts.json`, and any unreported run in `result.json`."""
 
-    def __init__(self, config: Config, repo: str, directory: Path) -> None:
+    def __init__(self, config: Config, repo: str, directory: Path, *, is_temporary: bool = False) -> None:
         self.config, self.repo, self.directory = config, repo, directory
+        self.is_temporary = is_temporary  # It is a clean checkout, which no agent and no person works in.
         self.path = directory / "work"
         self.state_path = directory / "facts.json"
         self.result_path = directory / "result.json"

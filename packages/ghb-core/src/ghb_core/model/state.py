@@ -87,6 +87,7 @@ class WorkspaceState(Typed):
     stores: Sequence[str] = ()  # The repositories of its submodules.
     set_up: str | None = None  # The `setup` command that has run here.
     made: Sequence[str] = ()  # The tops of the trees that that command made.
+    variables: Mapping[str, str] = {}  # What that command handed on to later ones.
     sessions: Mapping[str, Session] = {}  # By provider.
     news: Mapping[str, Untold] = {}  # Under the item's number and round.
     # These three are set beforehand, so that they outlive a crash.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ghb_core.agents.interface import Provider
+from ghb_core.config.schema import Config
 from ghb_core.github.client import overlapped
 from ghb_core.host.network import learned
 from ghb_core.host.network.gate import Gate, describe_refused
@@ -14,15 +15,23 @@ from ghb_core.model.record import RefusedHost
 
 
 class Reach:
-    """Makes the gate for each of a run's commands."""
+    """Makes the gate for each of a run's commands. Outside a run there is no provider and no item."""
 
-    def __init__(self, workspace: Workspace, provider: Provider, item: Item, phases: Sequence[Item]) -> None:
-        self.repo, self.config, self.provider, self.item = workspace.repo, workspace.config, provider, item
-        self.trusted_texts = [post.text for each in (item, *phases) for post in each.instructions()]
-        state = workspace.state
-        has_strangers_post = any(post.role == Role.UNTRUSTED for post in item.all_posts())
-        self.has_strangers_text = has_strangers_post or state.foreign or state.read_only
+    def __init__(self, config: Config, repo: str, provider: Provider | None = None) -> None:
+        self.config, self.repo, self.provider = config, repo, provider
+        self.trusted_texts: list[str] = []
+        self.has_strangers_text = False
+        self.is_public = False
         self._gates: list[Gate] = []
+
+    @classmethod
+    def for_item(cls, workspace: Workspace, provider: Provider, item: Item, phases: Sequence[Item]) -> "Reach":
+        reach, state = cls(workspace.config, workspace.repo, provider), workspace.state
+        reach.trusted_texts = [post.text for each in (item, *phases) for post in each.instructions()]
+        has_strangers_post = any(post.role == Role.UNTRUSTED for post in item.all_posts())
+        reach.has_strangers_text = has_strangers_post or state.foreign or state.read_only
+        reach.is_public = not item.private
+        return reach
 
     def for_base_setup(self) -> Gate:
         """No agent has had a hand in this `setup`, so it may go anywhere, and teaches ghb the repository's hosts."""
@@ -32,7 +41,8 @@ class Reach:
 
     def for_agents_code(self) -> Gate:
         """For the agent, and for any command that runs what an agent may have written."""
-        named = [*self.provider.hosts(), *self.config.sandbox.hosts]
+        providers_hosts = self.provider.hosts() if self.provider else []
+        named = [*providers_hosts, *self.config.sandbox.hosts]
         if self.has_strangers_text:
             named = [pattern for pattern in named if pattern.partition(":")[0] != ANY_PUBLIC]
         return self._kept(Gate(Allowance(named, learned=learned.hosts_of(self.repo), trusted_texts=self.trusted_texts)))
@@ -42,9 +52,8 @@ class Reach:
         return gate
 
     def refused(self) -> list[RefusedHost]:
-        needless = Allowance(self.provider.needless_hosts)
+        needless = Allowance(self.provider.needless_hosts if self.provider else ())
         asked = {host: port for gate in self._gates for host, port in gate.refused.items()}
         news = [(host, port) for host, port in asked.items() if not needless.closest_zone(host, port)]
         # Only for a public comment must ghb know which names are private. There, a lookup reveals nothing more.
-        look_up = not self.item.private
-        return overlapped(lambda pair: describe_refused(*pair, look_up=look_up), news)
+        return overlapped(lambda pair: describe_refused(*pair, look_up=self.is_public), news)

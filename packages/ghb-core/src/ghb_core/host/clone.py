@@ -44,9 +44,8 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
         store.mend(done.err)  # For the next attempt.
     done.checked("make the workspace")
     ignored = Path(owner.get("core.excludesfile") or paths.config_dir().with_name("git") / "ignore").expanduser()
-    files.write_text(
-        aside / ".git/info/exclude", ignored.read_text(errors="replace") + "\n" if ignored.is_file() else ""
-    )
+    has_rules = ignored.is_file() and not workspace.is_temporary
+    files.write_text(aside / ".git/info/exclude", ignored.read_text(errors="replace") + "\n" if has_rules else "")
     with workspace.editing() as state:
         state.identity = {key: identity[key] for key in git.IDENTITY}
         state.start, state.behind = commit, False
