@@ -11,12 +11,13 @@ from ghb_core.config.loading import load_config
 from ghb_core.github import labelling, pulls
 from ghb_core.github.client import client
 from ghb_core.github.trust import Trust
-from ghb_core.host import leases
+from ghb_core.host import leases, troubles
 from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Holding
 from ghb_core.host.store import Store
 from ghb_core.host.workspace import Workspace
-from ghb_core.model import brakes, eligibility, labels, lifecycle
+from ghb_core.model import brakes, eligibility, failures, labels, lifecycle
+from ghb_core.model.failures import Step
 from ghb_core.model.item import Item
 from ghb_core.model.record import ClaimSection, ErrorSection, Outcome, Record, ReportSection, Stage, Task
 from ghb_core.model.refusal import BUSY_HERE, GONE, Refusal, Skip
@@ -123,7 +124,13 @@ class Acquisition(ExitStack):
             claim.leave(previous.terms)  # That lease marks a park that ghb is still to lift.
         else:
             release.tidy(self.config, claim, item, owns_labels=bool(previous))
+        self._end_troubles(*Step)
         return self._skip(refusal)
+
+    def _end_troubles(self, *items_steps: Step) -> None:
+        """The lease and the labels could be written, which ends any trouble with that."""
+        troubles.clear(failures.subject(self.repo), Step.CLAIM, Step.PUBLISH)
+        troubles.clear(failures.subject(self.repo, self.record.number), *items_steps)
 
     def _win_lease(self, holding: Holding) -> Lease | None:
         """Returns the lease that was there before."""
@@ -138,7 +145,7 @@ class Acquisition(ExitStack):
     def _within_budget(self, claim: Claim) -> Iterator[None]:
         """Under `max_open_prs`, this host's claims count and take their leases one at a time."""
         most = self.config.max_open_prs
-        if not most or not brakes.needs_budget(self.record):
+        if not most or self.record.unreported or not brakes.needs_budget(self.record):
             yield
             return
         with files.locked(leases.local_file(self.repo, "all", "budget")):
@@ -164,6 +171,8 @@ class Acquisition(ExitStack):
             workspace.recover(in_any_case=True)  # A kill may have hit ghb's own git calls too.
         item = recheck.read(self.config, self.record)
         if item and previous:
+            if previous.terms.state == LeaseState.LIMITED:
+                item.limited_in_round = previous.terms.round
             release.finish_interrupted(item, previous.terms)
         return item
 
@@ -179,6 +188,7 @@ class Acquisition(ExitStack):
         except BaseException:
             release.give_back(claim, was_leased=True)
             raise
+        self._end_troubles(Step.CLAIM)
         # Check once more. The labels now come from the reply to a write, which cannot be stale as a read can.
         if withdrawal := eligibility.withdrawal(item, record.opt_in):
             release.tidy(self.config, claim, item, owns_labels=True)
@@ -199,7 +209,11 @@ class Acquisition(ExitStack):
                 state.terms = state.terms._replace(head=item.pull.commit)
         workspaces = Workspace.existing(self.config, self.repo, claim.key)
         has_result = any(workspace.result_path.exists() for workspace in workspaces)
-        if problem := lifecycle.reason_not_to_start(item, terms, self.config, has_unreported_result=has_result):
+        trouble = troubles.read().get(failures.subject(self.repo, record.number))
+        problem = lifecycle.reason_not_to_start(
+            item, terms, self.config, has_unreported_result=has_result, trouble=trouble
+        )
+        if problem:
             record.error = ErrorSection(stage=Stage.CLAIM, message=problem, retry=Retry.NEVER)
         log.info(f"{record.name}: claimed for {record.provider}")
         return True

@@ -1,9 +1,7 @@
 """What must hold on this host before anything is claimed, and the slots that all of its ticks share."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import IO
 
 from ghb_core.agents import pauses, providers
@@ -11,12 +9,14 @@ from ghb_core.base import clock, files, paths
 from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.config.loading import load_config
 from ghb_core.github import items
-from ghb_core.host import sandbox
+from ghb_core.host import crashes, troubles
 from ghb_core.model import brakes, labels
 from ghb_core.model.record import ErrorSection, Record, Stage, Task
 from ghb_core.model.refusal import Refusal
 from ghb_core.tool import records
 from ghb_core.tool.problems import Problems
+
+from . import host_check
 
 PARKING_SLOTS = 2  # Parking needs no agent, but its pushes should not all go at once.
 
@@ -54,24 +54,32 @@ def admit(record: Record) -> None:
     if record.is_read_only and not provider.can_be_read_only:
         remedy = "use claude for `notifications.provider`"
         raise UsageError(f"{provider.name} cannot be held to reading a checkout; {remedy}")
-    _require_sandbox(record.repo.lower())
-
-
-@cache
-def _require_sandbox(repo: str) -> None:
-    sandbox.require(load_config().for_repo(repo))
 
 
 def brake(record: Record) -> Refusal | None:
     """What holds the record back now. It is asked just before each claim, since a tick can last for hours."""
     config = load_config().for_repo(record.repo)
-    if shutil.disk_usage(paths.state_dir()).free < config.min_free_space:
-        raise GhbError(
-            f"nothing new starts while the disk of {paths.state_dir()} has under {config.min_free_space >> 20:,} MB "
-            "free; make room, or lower `min_free_space`"
-        )
-    pause = pauses.active(config).get(record.provider or "")
-    return pause.refusal() if pause else brakes.outside_hours(config, clock.now())
+    # A finished run needs no agent, so it is published whatever the brakes say.
+    if not record.unreported:
+        host_check.require_fit(config)
+        pause = pauses.active(config).get(record.provider or "")
+        if refusal := pause.refusal() if pause else brakes.outside_hours(config, clock.now()):
+            return refusal
+    # Someone who names an item wants it tried now.
+    return troubles.refusal(record) if record.is_discovered else None
+
+
+@contextmanager
+def counting_failures(record: Record) -> Iterator[None]:
+    """Count what fails while an item is claimed or released, since no stage can report that on the item."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except Exception as caught:
+        error = crashes.explain(caught)
+        troubles.note_error(record, Stage.CLAIM, error)
+        raise error from None
 
 
 def is_taken_meanwhile(record: Record) -> bool:

@@ -38,7 +38,12 @@ def claim(args: argparse.Namespace) -> int:
         raise UsageError("--release takes no command, and --force goes only with --release; see --help")
     problems = Problems()
     wanted = (record for record in records.read(problems) if not record.is_skipped)
-    # An idle tick passes both of these gates, and so imports nothing dear.
+    # An idle tick passes all of these gates, and so imports nothing dear.
+    if _is_tick(args) and (paths.OUTBOX.entries() or paths.TROUBLES.path.exists()):
+        from .upkeep import look_after_host
+
+        with problems.caught():
+            look_after_host()
     if first := next(wanted, None):
         from . import modes
 

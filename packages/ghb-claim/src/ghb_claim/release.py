@@ -8,7 +8,7 @@ from ghb_core.base.errors import GhbError, LeaseLostError
 from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
 from ghb_core.github import items, labelling
-from ghb_core.host import leases
+from ghb_core.host import history, leases
 from ghb_core.host.claim import Claim
 from ghb_core.host.holding import Holding
 from ghb_core.host.lease_ref import LeaseRef
@@ -66,6 +66,27 @@ def finish_interrupted(item: Item, previous: Terms) -> None:
     if label := lifecycle.label_left_unset(item, previous):
         labelling.apply(item, labels.concluded(label))
         item.round += 1
+        _tell_of_ending(item)
+    elif previous.host == leases.host_id() and item.has_outcome():
+        _tell_of_ending(item)  # It may have died between the label and the event.
+
+
+def _tell_of_ending(item: Item) -> None:
+    """Record the event for the summary that ended the last round, unless the run that posted it has."""
+    summary = next((note for note in item.notes if note.outcome and note.round == item.round - 1), None)
+    if summary and summary.outcome and not history.has_run(summary.run):
+        history.add(
+            history.ending(summary.outcome, has_pull=item.pull is not None),
+            run=summary.run,
+            repo=item.repo,
+            number=item.number,
+            title=item.title,
+            url=item.url,
+            provider=None,
+            pr=item.pull.url if item.pull else None,
+            comment=summary.url,
+            reason="See its comment.",
+        )
 
 
 def tidy(config: Config, claim: Claim, item: Item | None, *, owns_labels: bool) -> None:

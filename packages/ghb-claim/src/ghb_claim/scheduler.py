@@ -104,10 +104,12 @@ class Scheduler:
 
     def _claim_and_run(self, record: Record, command: Command, free_slots: Callable[[], None]) -> None:
         on_lease = command.start if self.preload else None
-        with Acquisition(record, supervised=True, on_lease=on_lease) as acquisition, closing(command):
+        acquisition = Acquisition(record, supervised=True, on_lease=on_lease)
+        with admission.counting_failures(record), acquisition, closing(command):
             if not acquisition.take():
                 return
             if record.claim:
+                record.claim.others = sum(name.startswith(f"{record.repo.lower()}#") for name in list(self.seen)) - 1
                 self.problems.count(hold(record, command, acquisition.locks, self.stopping, free_slots))
             else:  # Its request was answered already.
                 records.emit(record)

@@ -6,10 +6,14 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import chain, zip_longest
 
 from ghb_core.base import paths
+from ghb_core.base.errors import GhbError
 from ghb_core.base.paths import Place
 from ghb_core.config.loading import load_config
+from ghb_core.config.schema import Config
 from ghb_core.github.client import MAX_AT_ONCE, client
-from ghb_core.host import health
+from ghb_core.host import health, troubles
+from ghb_core.model import failures
+from ghb_core.model.failures import Fault, Step
 from ghb_core.model.record import Record
 from ghb_core.tool import entry, records
 from ghb_core.tool.problems import Problems
@@ -38,11 +42,15 @@ def discover(args: argparse.Namespace) -> int:
     repos = config.repo_names(args.repo)
     service = Service(config, args.provider, installed_only=args.installed, explain=args.explain)
     health.served += [f"{repo.lower()} {label}" for repo in repos for label in service.installed]
-    if not service.polled:
+    # With every provider paused there is nothing to look for, unless a finished run waits to be published.
+    if not service.polled and not any(paths.WORKSPACES.path.glob("*/*/*/*/result.json")):
         return 0
     client().connect()
     pool, problems = ThreadPoolExecutor(MAX_AT_ONCE), Problems()
-    scans = [pool.submit(scan, config.for_repo(repo), repo, service) for repo in repos]
+    scans = [
+        pool.submit(_scan_in_tick if _health_file(args) else scan, config.for_repo(repo), repo, service)
+        for repo in repos
+    ]
     for finished in _in_waves(scans):
         lists = []
         for future in finished:
@@ -53,6 +61,17 @@ def discover(args: argparse.Namespace) -> int:
             with problems.caught(record):
                 records.emit(record)
     return problems.exit_code
+
+
+def _scan_in_tick(config: Config, repo: str, service: Service) -> list[Record]:
+    """Scan, and count a failure, so that the owner hears of one that lasts."""
+    try:
+        found = scan(config, repo, service)
+    except GhbError as error:
+        troubles.note(Fault(error.scope, Step.SCAN, str(error), repo))
+        raise
+    troubles.clear(failures.subject(repo), Step.SCAN)
+    return found
 
 
 def _in_waves(scans: list[Future[list[Record]]]) -> Iterator[list[Future[list[Record]]]]:

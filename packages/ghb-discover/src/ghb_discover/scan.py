@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from ghb_core import Json
-from ghb_core.base import clock
+from ghb_core.base import clock, paths
 from ghb_core.config.schema import Config
 from ghb_core.github import family, items, pulls, queries
 from ghb_core.github.client import RefusedError, client, overlapped
@@ -97,6 +97,8 @@ def _add_lease(record: Record, key: int, lease: Lease, config: Config, service: 
     record.lease = LeaseSection(number=key, state=terms.state)
     if terms.task == Task.FOLLOW_UP:
         record.task = Task.FOLLOW_UP
+    if any(paths.WORKSPACES.of(record.repo).glob(f"{key}-*/result.json")):
+        record.unreported, record.provider = True, record.provider or terms.provider
     leases.watch(record.repo, key, lease)  # The wait for a takeover starts at first sight.
     if service.explain:
         record.skip(leases.refusal(config, record.repo, key, lease))
@@ -152,7 +154,8 @@ def _has_relatives(issue: Json, repo: str) -> bool:
     )
 
 
-def _apply_brakes(trust: Trust, found: list[Record], all_leases: dict[int, Lease]) -> None:
+def _apply_brakes(trust: Trust, everything: list[Record], all_leases: dict[int, Lease]) -> None:
+    found = [record for record in everything if not record.unreported]
     for record in found:
         record.skip(brakes.outside_hours(trust.config, clock.now()))
     wanting_budget = [record for record in found if brakes.needs_budget(record) and not record.is_skipped]

@@ -10,6 +10,7 @@ from ghb_core.base import clock, times
 from ghb_core.base.errors import UsageError
 from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
+from ghb_core.host import troubles
 from ghb_core.model.record import Record, Stage
 from ghb_core.tool import entry, records, stage
 
@@ -20,8 +21,8 @@ def main() -> None:
     parser = entry.parser(__doc__, "ghb-limit --explain --provider claude < transcript.jsonl", writes=True)
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--explain", action="store_true", help="read a transcript or a bare message, and change nothing")
-    mode.add_argument("--list", action="store_true", help="show the providers' pauses")
-    mode.add_argument("--clear", metavar="NAME", help="lift a provider's pause")
+    mode.add_argument("--list", action="store_true", help="show what is paused on this host")
+    mode.add_argument("--clear", metavar="NAME", help="lift the pause of a provider, OWNER/NAME or OWNER/NAME#N")
     parser.add_argument("--provider", metavar="NAME", help="with --explain: whose output it is")
     parser.add_argument("--now", metavar="TIME", help="with --explain: when it was written, in ISO 8601")
     parser.add_argument("--limit-backoff-minutes", metavar="N", help="the pause after a limit that names no reset time")
@@ -40,6 +41,8 @@ def _dispatch(args: argparse.Namespace) -> int:
     elif args.list:
         for pause in pauses.active(load_config()).values():
             records.emit(pause._asdict())
+        for paused in troubles.pauses():
+            records.emit(paused)
     elif args.clear:
         pausing.clear(load_config(), args.clear.lower(), dry_run=args.dry_run)
     else:

@@ -4,10 +4,14 @@ from contextlib import nullcontext
 
 from ghb_core.agents import pauses, providers
 from ghb_core.agents.interface import Provider
-from ghb_core.base import clock, log, times
+from ghb_core.base import clock, files, log, times
+from ghb_core.base.errors import Scope
+from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
-from ghb_core.host import history
+from ghb_core.host import history, troubles
 from ghb_core.host.history import Event
+from ghb_core.model import failures
+from ghb_core.model.failures import Fault, Step
 from ghb_core.model.pause import Pause, PauseKind, ProviderState
 from ghb_core.model.record import FailureKind, LimitSection, Record, RunSection, RunStatus, Stage
 from ghb_core.tool import stage
@@ -22,6 +26,8 @@ def judge(record: Record, config: Config, *, dry_run: bool) -> tuple[LimitSectio
     provider = providers.get(config, run.provider or record.provider or "")
     failure = _failure_of(run, provider, config)
     limit = LimitSection(kind=failure.kind if failure else FailureKind.NONE, retry_at=None)
+    if run.status == RunStatus.SETUP_FAILED and not dry_run:
+        limit.shared = _is_repositorys_fault(record, run, config)
     if failure and failure.reset:
         limit.retry_at = times.iso(failure.reset)
     if run.replayed or not (failure or run.windows or provider.name in pauses.states()):
@@ -44,6 +50,16 @@ def judge(record: Record, config: Config, *, dry_run: bool) -> tuple[LimitSectio
     is_news = policy.is_news(before, pause.kind, clock.now())
     _tell(provider, pause, is_news=is_news)
     return limit, is_news and pause.kind.needs_person
+
+
+def _is_repositorys_fault(record: Record, run: RunSection, config: Config) -> bool:
+    """Count a failed `setup`, and say whether enough items have failed alike to pause their repository."""
+    from ghb_core.host.secrets import Secrets  # It takes 10 ms to import, and most runs succeed.
+
+    last_line = Secrets(config).redact(files.text_or_nothing(run.failure)[-4000:]).strip().rpartition("\n")[2]
+    reason = f"`setup` failed ({run.reason}): {one_line(last_line, 300) or 'it printed nothing'}"
+    name = troubles.note(Fault(Scope.ITEM, Step.SETUP, reason, record.repo, record.number))
+    return name == failures.subject(record.repo)
 
 
 def _failure_of(run: RunSection, provider: Provider, config: Config) -> Failure | None:
@@ -70,7 +86,11 @@ def _tell(provider: Provider, pause: Pause, *, is_news: bool) -> None:
 
 
 def clear(config: Config, name: str, *, dry_run: bool) -> None:
-    if name not in pauses.states():
+    if "/" in name:  # A repository, or one of its items.
+        for subject in [] if dry_run else troubles.read():
+            if name in (subject, subject.partition("#")[0]):
+                troubles.clear(subject)
+    elif name not in pauses.states():
         providers.get(config, name)  # It fails if there is no such provider.
     elif not dry_run:
         with pauses.editing() as states:

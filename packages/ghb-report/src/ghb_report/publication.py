@@ -1,6 +1,6 @@
 """Carry out the lifecycle's decision on GitHub, in an order that a later tick can finish from any point."""
 
-from ghb_core.base.errors import NeedsPersonError
+from ghb_core.base.errors import GhbError, LeaseLostError, Retry
 from ghb_core.config.schema import Config
 from ghb_core.github import comments, items, labelling
 from ghb_core.github.client import RefusedError
@@ -90,7 +90,12 @@ class Publication:
         notes = comment.pull_notes(self.facts, Secrets(self.config)) if self.facts.salvage.commits else None
         try:
             self.pull = pull.ensure(self.facts, self.config, item, self.provider, complete=is_complete, notes=notes)
-        except NeedsPersonError as error:
+        except LeaseLostError:
+            raise
+        except GhbError as error:
+            # An item that is being parked for a stage's failure must get its comment, whatever else fails.
+            if error.retry != Retry.NEVER and not (self.record.error and self.decision.outcome.is_final):
+                raise
             self._decide(self.facts._replace(pull_refusal=str(error)))
 
     def _post_summary(self, item: Item) -> None:

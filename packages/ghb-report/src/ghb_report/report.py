@@ -4,16 +4,17 @@ from pathlib import Path
 
 from ghb_core import Json
 from ghb_core.base import files, log, stored
-from ghb_core.base.errors import GhbError, LeaseLostError
+from ghb_core.base.errors import LeaseLostError, Retry
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
-from ghb_core.host import history
+from ghb_core.host import crashes, history, troubles
 from ghb_core.host.claim import Claim
 from ghb_core.host.history import Event
 from ghb_core.host.secrets import Secrets
+from ghb_core.model import failures
 from ghb_core.model.item import Item
 from ghb_core.model.lifecycle import Decision, RunFacts, Why
-from ghb_core.model.record import Outcome, Record, ReportSection, RunSection, Stage
+from ghb_core.model.record import Outcome, Record, ReportSection, RunSection, RunStatus, Stage
 from ghb_core.model.summary import Summary
 from ghb_core.tool import stage
 
@@ -43,12 +44,29 @@ def report(record: Record, config: Config, *, dry_run: bool) -> int:
             publication.publish()
     except LeaseLostError:
         publication.lose_lease()
-    except GhbError as error:
+    except Exception as caught:
+        error = crashes.explain(caught)
         if publication.decision.outcome != Outcome.PAUSED:
-            raise
+            troubles.note_error(record, Stage.REPORT, error)
+            if publication.comment and publication.decision.outcome.is_final:
+                _account(publication)  # Only the label is missing, and the tick that sets it knows less than this one.
+            raise error from None
         log.warn(f"{record.name}: it is paused as planned, but its note failed: {error}")
+    _count_trouble(record, publication.decision)
     record.report = _account(publication)
     return int(record.report.failed)
+
+
+def _count_trouble(record: Record, decision: Decision) -> None:
+    """A failure that costs no attempt needs another cap. A run that got through ends the count."""
+    if record.error and record.error.retry == Retry.FREE and not decision.ends_round:
+        troubles.note_error(record, record.error.stage, record.error)
+        return
+    status = record.run.status if record.run else None
+    if decision.ends_round or status not in (RunStatus.STOPPED, RunStatus.SETUP_FAILED):
+        troubles.clear(failures.subject(record.repo, record.number))
+    if status not in (None, RunStatus.SETUP_FAILED) and not record.error:
+        troubles.clear(failures.subject(record.repo))
 
 
 def _facts_at_hand(record: Record, claim: Claim) -> RunFacts:
@@ -74,7 +92,7 @@ def _account(publication: Publication) -> ReportSection:
     # A stage that failed has warned already.
     say = log.warn if decision.failed and not record.error else log.info
     say(_joined(_describe(record, decision), last_words, result.pr))
-    if decision.why == Why.REPORTED_ALREADY:
+    if decision.why == Why.REPORTED_ALREADY and history.has_run(publication.facts.run_id):
         return result
 
     reason = _joined(decision.cause, *decision.concerns, last_words)
@@ -85,9 +103,8 @@ def _account(publication: Publication) -> ReportSection:
     ending = {"run": publication.facts.run_id, "outcome": decision.outcome, "failed": decision.failed}
     history.add(Event.RUN, **whose, **ending, **_usage(record.run), reason=reason)
     if decision.outcome.is_final and not record.is_read_only:
-        done = Event.PR_READY if pull else Event.ANSWERED
         said = reason or one_line(secrets.redact(publication.facts.summary.message), 300)
-        history.add(done if decision.outcome == Outcome.COMPLETE else Event.PARKED, **whose, reason=said)
+        history.add(history.ending(decision.outcome, has_pull=pull is not None), **whose, reason=said)
     return result
 
 

@@ -29,6 +29,8 @@ class Router:
     def route(self, record: Record) -> bool:
         """Set the record's provider. False leaves the item for a later tick, or for another host."""
         record.drop("route")
+        if record.unreported and record.provider in self.installed:
+            return True  # It needs no agent, so no pause holds it up.
         paused = pauses.active(self.config)
         free = [name for name in self.installed if name not in paused]
         if not free and not record.opt_in:

@@ -73,6 +73,9 @@ def _replay_or_work(record: Record, claim: Claim, workspace: Workspace, item: It
         record.provider, record.run = unreported.provider, unreported
         return
     workspace.result_path.unlink(missing_ok=True)
+    if record.unreported:  # It passed the brakes on the strength of that result, so no agent may start now.
+        record.run = RunSection(status=RunStatus.STOPPED, reason="its finished run was for an earlier round")
+        return
     record.run = _work(record, claim, workspace, item)
     if record.has_succeeded():
         files.write_json(workspace.result_path, stored.to_json(_Unreported(run=record.run)) | {"for": purpose})

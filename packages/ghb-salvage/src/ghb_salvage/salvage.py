@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ghb_core.base import log, stored
-from ghb_core.base.errors import GhbError, LeaseLostError, Retry, UnavailableError
+from ghb_core.base.errors import GhbError, LeaseLostError, Retry
 from ghb_core.config.schema import Config
 from ghb_core.host import history
 from ghb_core.host.claim import Claim
@@ -47,9 +47,7 @@ def salvage(record: Record, config: Config, *, dry_run: bool) -> None:
         record.salvage = SalvageSection(pushed=False, lost=True)
     except GhbError as error:
         _tell_of_kept_work(record, workspace, error)
-        # Unlike other outages this one uses an attempt, so that work which cannot be pushed comes before a person.
-        if isinstance(error, UnavailableError):
-            raise GhbError(str(error)) from None
+
         raise
 
 

@@ -8,10 +8,11 @@ from ghb_core.base.times import DAY
 from ghb_core.config.schema import Config
 from ghb_core.github import items
 from ghb_core.github.client import RefusedError
-from ghb_core.host import leases
+from ghb_core.host import leases, troubles
 from ghb_core.host.claim import live_claims
 from ghb_core.host.history import Event
-from ghb_core.model import labels
+from ghb_core.model import failures, labels
+from ghb_core.model.failures import HOST
 from ghb_core.model.item import IssueKey
 from ghb_core.model.pause import Pause, PauseKind
 from ghb_core.model.record import Record
@@ -40,6 +41,7 @@ def everything(config: Config, only: list[str]) -> list[Json]:
     rows = {key(row): row for row in map(local.running, live)}
     endings = local.last_endings()
     about_host = [*local.kept(config, live), ticks.last(), *map(_paused, paused.values())]
+    about_host += [{"state": "paused", **pause} for pause in troubles.pauses()]
 
     listed, problems = discovery.result()
     held_elsewhere = {record.repo for record in listed if _is_held(record) and _key(record) not in rows}
@@ -54,7 +56,7 @@ def everything(config: Config, only: list[str]) -> list[Json]:
         if refused := endings.get(name, {}).get("refused_hosts"):
             rows[name]["refused_hosts"] = refused
         if rows[name]["state"] == "queued":
-            rows[name]["reason"] = unserved.reason(record) or rows[name]["reason"]
+            rows[name]["reason"] = unserved.reason(record) or _waits_for_trouble(record) or rows[name]["reason"]
     if problems:
         rows = _remembered_waiting(endings, {record.repo.lower() for record in listed}) | rows
 
@@ -70,6 +72,15 @@ def one(config: Config, repo: str, number: int) -> list[Json]:
     if any(row["state"] in (*ITEM_STATES, "unknown") for row in found):
         return found
     return [_unlisted(config, repo, number), *found]
+
+
+def _waits_for_trouble(record: Record) -> str | None:
+    current = troubles.read()
+    for name in (HOST, failures.subject(record.repo), failures.subject(record.repo, record.number)):
+        if name in current:
+            trouble = current[name]
+            return f"it waits for the end of the pause of {name}" if trouble.needs_person else trouble.reason
+    return None
 
 
 def _remembered_waiting(endings: dict[IssueKey, Json], answered: set[str]) -> dict[IssueKey, Json]:

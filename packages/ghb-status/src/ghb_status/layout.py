@@ -70,6 +70,8 @@ def _lasted(record: Json) -> str:
 
 
 def _until(record: Json) -> str:
+    if not record["until"]:
+        return ""
     return f"{_time(record['until'])} (in {times.spoken(max(0, -clock.age(record['until'])))})"
 
 
@@ -114,7 +116,7 @@ def board(found: list[Json], *, one_item: bool) -> list[Block]:
         "waiting": ("Waiting on you ({})", "yellow", _ITEM | {"For": _lasted} | _WHY | _REFUSED),
         "skipped": ("Not picked up ({})", "yellow", _ITEM | _WHY),
         "done": ("Done", "green", _ITEM | {"PR": _pull} | _REFUSED),
-        "paused": ("Paused", "magenta", _PROVIDER | {"Until": _until} | _WHY),
+        "paused": ("Paused", "magenta", _PROVIDER | {"Item": _item, "Until": _until} | _WHY),
         "kept": ("Work kept on this host ({})", "red", {"Item": _item} | _WHY),
     }
     if not one_item:

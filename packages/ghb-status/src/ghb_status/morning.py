@@ -17,6 +17,8 @@ SECTIONS = {
     Event.KEPT: "failures",
     Event.LOGIN_DEAD: "limits",
     Event.PROVIDER_PAUSED: "limits",
+    Event.REPO_PAUSED: "limits",
+    Event.HOST_BLOCKED: "limits",
     Event.ALL_LIMITED: "limits",
 }
 

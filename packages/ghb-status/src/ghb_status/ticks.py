@@ -2,7 +2,7 @@
 
 from ghb_core import Json
 from ghb_core.base import clock, paths, times
-from ghb_core.host import crashes, health
+from ghb_core.host import crashes, health, notify, troubles
 from ghb_core.host.health import Health
 from ghb_core.model.record import Record
 
@@ -30,11 +30,13 @@ def _problem(at: str | None, worst: Health, longest_silence: float) -> str | Non
         return f"ticks have stopped: the last was {times.spoken(clock.age(at))} ago; run `ghb-doctor` to see why"
     if crashed := crashes.unmended():
         return crashed[0]
+    if paused := troubles.pauses():
+        return str(paused[0]["reason"])
     if not at:
         return "no tick has run on this host; run `handle-issues`, or schedule it with `ghb-doctor --crontab`"
     if worst.failures >= FAILURES_IN_A_ROW:
         return f"the last {worst.failures} ticks failed: {worst.problem or 'see ghb.log, or run `ghb-doctor`'}"
-    return None
+    return notify.problem()
 
 
 class Unserved:

@@ -66,3 +66,4 @@ class LeaseLostError(GhbError):
     """This run no longer holds the item, and must publish nothing."""
 
     retry = Retry.FREE
+    scope = Scope.PASSING

@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+from ghb_core.base.errors import RepositoryError
 from ghb_core.github.client import RefusedError, client
 from ghb_core.model import labels
 from ghb_core.model.item import Item
@@ -30,6 +31,15 @@ def create(repo: str, name: str, look: tuple[str, str] | None = None) -> None:
 
 def apply(item: Item, change: LabelChange) -> None:
     """Make the change on GitHub and in `item`. This is the only place that writes an item's labels."""
+    try:
+        _apply(item, change)
+    except RefusedError as error:
+        if error.status == 403:  # The token cannot write any item's labels.
+            raise RepositoryError(str(error)) from None
+        raise
+
+
+def _apply(item: Item, change: LabelChange) -> None:
     path = f"/repos/{item.repo}/issues/{item.number}/labels"
     for name in change.add:
         if name in item.missing_labels:

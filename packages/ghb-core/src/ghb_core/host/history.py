@@ -1,15 +1,12 @@
 """What happened on this host, one JSON line an event. Those that need a person also go to the `notify` command."""
 
 import json
-import os
 from enum import StrEnum
+from pathlib import Path
 
-from ghb_core.base import clock, files, hosts, log, paths, times
-from ghb_core.base.command import run_command
-from ghb_core.base.text import one_line
-from ghb_core.config.loading import load_config
-
-NOTIFY_SECONDS = 30
+from ghb_core.base import clock, files, paths, times
+from ghb_core.host import notify
+from ghb_core.model.record import Outcome
 
 
 class Event(StrEnum):
@@ -22,6 +19,8 @@ class Event(StrEnum):
     LOGIN_DEAD = "login-dead"
     PROVIDER_PAUSED = "provider-paused"
     GAVE_UP = "gave-up"
+    REPO_PAUSED = "repo-paused"
+    HOST_BLOCKED = "host-blocked"
 
 
 _HISTORY_ONLY = (Event.RUN, Event.KEPT, Event.ALL_LIMITED)
@@ -30,9 +29,19 @@ _HISTORY_ONLY = (Event.RUN, Event.KEPT, Event.ALL_LIMITED)
 def add(event: Event, **details: object) -> None:
     line = json.dumps({"event": event, "at": times.iso(clock.now()), **details})
     files.append_line(paths.HISTORY.path, line)
-    command = load_config().notify
-    if command and event not in _HISTORY_ONLY:
-        env = {name: value for name, value in os.environ.items() if name not in hosts.TOKEN_VARIABLES}
-        done = run_command(["/bin/sh", "-c", command], env, stdin=line + "\n", timeout=NOTIFY_SECONDS)
-        if not done.ok:
-            log.warn(f"the `notify` command failed on a {event} event: {one_line(done.err)}; try it by hand")
+    if event not in _HISTORY_ONLY:
+        notify.send(event, line)
+
+
+def ending(outcome: Outcome, *, has_pull: bool) -> Event:
+    """The event for a round that has ended with this outcome."""
+    if outcome != Outcome.COMPLETE:
+        return Event.PARKED
+    return Event.PR_READY if has_pull else Event.ANSWERED
+
+
+def has_run(run_id: str | None) -> bool:
+    """Whether this host has recorded how that run ended."""
+    current = paths.HISTORY.path
+    needle = f'"run": {json.dumps(run_id)}'.encode()
+    return any(needle in path.read_bytes() for path in (current, Path(f"{current}.1")) if path.exists())

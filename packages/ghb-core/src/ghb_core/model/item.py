@@ -203,6 +203,7 @@ class Item(Standing):
     # What the claim decided for this run.
     causes: Sequence[Cause] = ()
     is_follow_up: bool = False
+    limited_in_round: int | None = None  # From its lease: the round in which every provider was limited.
     lifted: Sequence[str] = ()  # Outcome labels that this run removes.
     phases: Sequence[IssueKey] = ()
     phases_speak_of_ci: bool = False
@@ -250,5 +251,5 @@ class Item(Standing):
     def is_parked_for_limits(self) -> bool:
         """Whether ghb parked it because every provider was limited. Any later park waits for a person."""
         notice = self.open_notice(Notice.ALL_LIMITED)
-        is_latest = notice is not None and notice.round == self.round - 1
+        is_latest = self.round - 1 in (notice.round if notice else None, self.limited_in_round)
         return is_latest and label_names.NEED_ATTENTION in self.labels

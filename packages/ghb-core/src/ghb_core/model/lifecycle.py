@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ghb_core.base.errors import Retry
 from ghb_core.config.schema import Config
 from ghb_core.model import eligibility, follow_ups, labels
+from ghb_core.model.failures import Trouble
 from ghb_core.model.item import Item, Mark, PostKind, Pull
 from ghb_core.model.labels import LabelChange
 from ghb_core.model.record import (
@@ -164,7 +165,7 @@ def _after_finished_run(facts: RunFacts, run: RunSection) -> Decision:
 def _after_unfinished_run(facts: RunFacts, run: RunSection, config: Config) -> Decision:
     terms, limit, cause = facts.terms, facts.record.limit or LimitSection(), _describe_ending(run)
     if run.status == RunStatus.SETUP_FAILED:
-        return Decision(Outcome.NEED_ATTENTION, Why.SETUP_FAILED, terms.charged(), cause, failed=True)
+        return _after_failed_setup(facts, cause, config)
     if facts.salvage.concerns:
         return Decision(Outcome.NEED_ATTENTION, Why.CONCERNS, terms.charged(), cause, failed=True)
     if run.status == RunStatus.STOPPED:
@@ -179,6 +180,16 @@ def _after_unfinished_run(facts: RunFacts, run: RunSection, config: Config) -> D
         if run.status in (RunStatus.TIMEOUT, RunStatus.MAX_TURNS) and facts.salvage.new_commits:
             return Decision(Outcome.CONTINUE, Why.MAKING_PROGRESS, continued._replace(attempts=0), cause)
     return _counted_failure(terms, cause, config)
+
+
+def _after_failed_setup(facts: RunFacts, cause: str, config: Config) -> Decision:
+    """It may be the repository's fault. Where other items can show that, wait for them before parking this one."""
+    record, terms = facts.record, facts.terms
+    if record.limit and record.limit.shared:
+        return Decision(Outcome.RETRY, Why.OUTAGE, terms.refunded(), cause, failed=True)
+    if record.claim and record.claim.others:
+        return _counted_failure(terms, cause, config)
+    return Decision(Outcome.NEED_ATTENTION, Why.SETUP_FAILED, terms.charged(), cause, failed=True)
 
 
 def _counted_failure(terms: Terms, cause: str, config: Config) -> Decision:
@@ -314,8 +325,12 @@ def labels_on_claim(record: Record, item: Item) -> LabelChange:
     return LabelChange(wanted, unwanted)
 
 
-def reason_not_to_start(item: Item, terms: Terms, config: Config, *, has_unreported_result: bool) -> str | None:
+def reason_not_to_start(
+    item: Item, terms: Terms, config: Config, *, has_unreported_result: bool, trouble: Trouble | None = None
+) -> str | None:
     """Why no agent may start, if there is a reason. ghb-claim makes that an error, which `decide` then parks."""
+    if trouble and trouble.wants_parking:
+        return f"ghb has tried {trouble.count} times to finish this item. The last time: {trouble.reason}"
     if item.overflow:
         return item.overflow
     if item.is_follow_up and follow_ups.rounds_used(item) >= config.follow_up_rounds:
@@ -340,6 +355,6 @@ def label_left_unset(item: Item, previous: Terms) -> str | None:
     return None
 
 
-def parked_for_limits(terms: Terms) -> tuple[LabelChange, Terms]:
+def parked_for_limits(terms: Terms, round_: int) -> tuple[LabelChange, Terms]:
     """Park an auto-ai item while every provider is limited. That costs no attempt, and the lease marks it as ours."""
-    return labels.concluded(labels.NEED_ATTENTION), terms.refunded()._replace(state=LeaseState.LIMITED)
+    return labels.concluded(labels.NEED_ATTENTION), terms.refunded()._replace(state=LeaseState.LIMITED, round=round_)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Self
 
-from ghb_core.base.errors import GhbError, Retry
+from ghb_core.base.errors import GhbError, Retry, Scope
 from ghb_core.base.times import Timestamp
 from ghb_core.base.typed import Typed
 from ghb_core.model.findings import Finding
@@ -95,6 +95,7 @@ class ClaimSection(Typed):
     file: str
     id: str
     attempt: int = 1
+    others: int = 0  # How many more of its repository's items this tick has.
 
 
 class WorkspaceSection(Typed):
@@ -194,10 +195,11 @@ class ErrorSection(Typed):
     stage: str = ""  # A Stage, or the name of a user's own stage.
     message: str = "the run failed"
     retry: Retry = Retry.COUNTED
+    scope: Scope = Scope.ITEM
 
     @classmethod
     def of(cls, error: GhbError, stage: Stage) -> Self:
-        return cls(stage=stage, message=str(error), retry=error.retry)
+        return cls(stage=stage, message=str(error), retry=error.retry, scope=error.scope)
 
 
 class Record(Typed):
@@ -212,6 +214,7 @@ class Record(Typed):
     skip_code: Skip | None = None
     lease: LeaseSection | None = None
     related: bool = False
+    unreported: bool = False  # This host has its finished run, so it needs only publishing and no agent.
     request: RequestSection | None = None
     task: Task = Task.WORK
     causes: Sequence[str] = ()

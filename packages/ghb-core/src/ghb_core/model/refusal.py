@@ -20,6 +20,7 @@ class Skip(StrEnum):
     PULL_BUDGET = "pull-budget"
     LEASED = "leased"
     PAUSED = "paused"
+    TROUBLE = "trouble"
     NOT_INSTALLED = "not-installed"
     OTHER_PROVIDER = "other-provider"
     NO_PROVIDER = "no-provider"

@@ -1,0 +1,138 @@
+"""This host's count of the failures that last, and the pauses that follow. `model/failures.py` has the rule."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from urllib.parse import quote
+
+from ghb_core import Json
+from ghb_core.base import clock, files, hosts, log, paths, stored, times
+from ghb_core.base.errors import GhbError, Scope
+from ghb_core.base.text import one_line
+from ghb_core.base.times import DAY
+from ghb_core.config.loading import load_config
+from ghb_core.github.client import client
+from ghb_core.host import history
+from ghb_core.host.history import Event
+from ghb_core.model import failures
+from ghb_core.model.failures import HOST, Fault, Step, Trouble
+from ghb_core.model.record import ErrorSection, Record, Stage
+from ghb_core.model.refusal import Refusal, Skip
+
+_STEP_OF_STAGE: dict[str, Step] = {Stage.CLAIM: Step.CLAIM, Stage.CHECKOUT: Step.FETCH, Stage.RUN: Step.RUN}
+
+
+def read() -> dict[str, Trouble]:
+    """A trouble that nothing has tried again for a day after it was due is over: its item was closed or unlabelled."""
+    path = paths.TROUBLES.path
+    found = {name: stored.parse(Trouble, entry, path) for name, entry in files.read_json(path).items()}
+    return {name: trouble for name, trouble in found.items() if trouble.until and clock.age(trouble.until) < DAY}
+
+
+@contextmanager
+def _editing() -> Iterator[dict[str, Trouble]]:
+    path = paths.TROUBLES.path
+    with files.locked(path):
+        troubles = read()
+        yield troubles
+        if troubles:
+            files.write_json(path, {name: stored.to_json(trouble) for name, trouble in troubles.items()})
+        else:
+            path.unlink(missing_ok=True)
+
+
+def note(fault: Fault) -> str:
+    """Count a failure, and tell the owner once if it now needs them. Returns the subject that it is put down to."""
+    config = load_config().for_repo(fault.repo)
+    fault = fault._replace(reason=one_line(fault.reason, 800))
+    base = _base_commit(fault.repo) if fault.step in (Step.FETCH, Step.SETUP) else None
+    with _editing() as troubles:
+        told = {name for name, trouble in troubles.items() if trouble.needs_person}
+        name = failures.note(troubles, fault, config, clock.now())
+        trouble = troubles[name]
+        trouble.base = base
+    if trouble.needs_person and name not in told:
+        _tell(name, trouble, fault)
+    return name
+
+
+def note_error(record: Record, stage: str, error: GhbError | ErrorSection) -> None:
+    reason = error.message if isinstance(error, ErrorSection) else str(error)
+    step = _STEP_OF_STAGE.get(stage, Step.PUBLISH)
+    with suppress(OSError):  # On a full disk, the failure itself is what must be reported.
+        note(Fault(error.scope, step, reason, record.repo, record.number))
+
+
+def _tell(name: str, trouble: Trouble, fault: Fault) -> None:
+    reason = failures.describe(name, trouble)
+    log.warn(reason)
+    if name == HOST:
+        history.add(Event.HOST_BLOCKED, reason=reason)
+    elif name == failures.subject(fault.repo):
+        history.add(Event.REPO_PAUSED, repo=fault.repo, until=trouble.until, reason=reason)
+    else:
+        item = {
+            "repo": fault.repo,
+            "number": fault.number,
+            "url": f"https://{hosts.web_host()}/{name.replace('#', '/issues/')}",
+        }
+        history.add(Event.PARKED, **item, title=None, provider=None, pr=None, comment=None, reason=reason)
+
+
+def clear(name: str, *steps: Step) -> None:
+    """End a subject's trouble. With `steps`, only one that happened in those, which have now worked."""
+    trouble = read().get(name)
+    if trouble and (not steps or trouble.step in steps):
+        with _editing() as troubles:
+            troubles.pop(name, None)
+
+
+def refusal(record: Record) -> Refusal | None:
+    """Why a discovered item must wait for its next try. When a pause is due, this lets one item through."""
+    troubles, now = read(), clock.now()
+    item, repository = failures.subject(record.repo, record.number), failures.subject(record.repo)
+    if item in troubles and not troubles[item].is_due(now):
+        return Refusal(Skip.TROUBLE, failures.describe(item, troubles[item]))
+    if repository not in troubles:
+        return None
+    trouble = troubles[repository]
+    may_try = _take_trial(record.repo, trouble) if trouble.needs_person else trouble.is_due(now)
+    return None if may_try else Refusal(Skip.TROUBLE, failures.describe(repository, trouble))
+
+
+def _take_trial(repo: str, seen: Trouble) -> bool:
+    base = _base_commit(repo) if seen.base else None
+    with _editing() as troubles:
+        trouble = troubles.get(failures.subject(repo))
+        if not trouble:
+            return True
+        has_new_base = base is not None and base != trouble.base
+        if not has_new_base and not trouble.is_due(clock.now()):
+            return False
+        trouble.base = base or trouble.base
+        trouble.until = times.iso(clock.now() + timedelta(seconds=load_config().limit_backoff + 1))
+        return True
+
+
+def _base_commit(repo: str) -> str | None:
+    """The default branch's commit, by conditional reads. None if GitHub does not tell."""
+    try:
+        branch = client().get(f"/repos/{repo}")["default_branch"]
+        return str(client().get(f"/repos/{repo}/git/ref/heads/{quote(branch)}")["object"]["sha"])
+    except GhbError:
+        return None
+
+
+def pauses() -> list[Json]:
+    """A record for each trouble that needs a person."""
+    found = []
+    for name, trouble in read().items():
+        if trouble.needs_person:
+            repo, _, number = name.partition("#")
+            place: Json = {"kind": Scope.HOST, "until": None}
+            if name != HOST:
+                place = {"kind": Scope.ITEM if number else Scope.REPOSITORY, "until": trouble.until, "repo": repo}
+            if number:
+                place["number"] = int(number)
+            found.append({"provider": None, **place, "reason": failures.describe(name, trouble)})
+    return found
