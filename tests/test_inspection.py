@@ -30,6 +30,11 @@ def is_ready(world):
     return "ai-complete" in world.labels(1) and not world.pulls()[0]["pull"]["draft"]
 
 
+def on_side(script):
+    """A script that commits what `script` does on a branch `side`, which starts from the base."""
+    return f"git checkout -qb side main; {script}; git commit -qam Side; git checkout -q -"
+
+
 @pytest.fixture(autouse=True)
 def issue(world):
     world.add_issue()
@@ -181,7 +186,13 @@ def test_a_submodule_that_is_taken_backwards_keeps_the_pull_request_a_draft(worl
 
 
 @pytest.mark.parametrize(
-    "script", ["git add vault; git commit -qm Add", "true", "git rm -q .gitattributes; git add vault"]
+    "script",
+    [
+        "git add vault; git commit -qm Add",
+        "true",
+        "git rm -q .gitattributes; git add vault",
+        f"{on_side('echo a >> README.md')}; git merge --no-commit side; git add vault; git commit -qm Merge",
+    ],
 )
 def test_a_file_under_a_filter_is_never_pushed_as_it_is(world, script):
     world.seed(files={".gitattributes": "vault/** filter=git-crypt\n"})
@@ -224,3 +235,74 @@ def test_what_the_owner_purges_from_the_base_during_a_run_is_not_pushed_back(wor
     world.tick()
     assert "customers.csv" not in world.git("log", "--all", "--name-only")
     assert pushed(world) == FIXED
+
+
+DELETED_OR_CHANGED = f"{on_side('git rm -q README.md')}; echo a >> README.md; git commit -qam A; git merge side || :"
+HALF_A_REBASE = (
+    "touch old; git add old; git commit -qm Add; git rm -q old; git commit -qm Remove; git rebase -fx false @~2 || :"
+)
+
+
+@pytest.mark.parametrize(("script", "named"), [(DELETED_OR_CHANGED, "`README.md`"), (HALF_A_REBASE, "a rebase")])
+def test_what_git_has_not_finished_is_pushed_only_once_it_is_accepted(world, script, named):
+    agent_does(world, script)
+    world.tick(check=1)
+    assert named in world.comments(1)[0]
+    assert set(world.refs()) == {"refs/heads/main"}
+
+    resume(world)
+    world.tick()
+
+    assert pushed(world) == FIXED
+
+
+def test_the_agent_gets_to_finish_a_merge(world):
+    agent_does(world, DELETED_OR_CHANGED, then="git rm -q README.md; git commit -qm Merge")
+    world.sandbox()
+    world.tick()
+    assert pushed(world) == {"fix-1.txt"}
+    assert is_ready(world)
+
+
+def test_half_a_rebase_is_not_merged_after_a_crash(world):
+    agent_does(world, HALF_A_REBASE, outcome="crash")
+    [record] = world.tick(check=1).records
+    assert pushed(world) == FIXED
+    assert Path(record["workspace"]["path"]).exists()
+
+
+@pytest.mark.parametrize("script", ["git rm -q --cached debug.log", "git reset -q @~; git add fix-1.txt"])
+def test_a_file_that_the_agent_took_out_of_git_is_not_committed_again(world, script):
+    agent_does(world, "true", write={"fix-1.txt": "", "debug.log": "noise"})
+    world.tick()
+    resume(world, "ai-complete", "Take debug.log out.")
+    agent_does(world, script, then="rm debug.log", write={}, commit=None)
+    world.tick()
+    assert pushed(world) == FIXED
+    assert is_ready(world)
+
+
+def test_a_hidden_edit_is_found_under_a_name_that_git_quotes(world):
+    world.seed(files={'a "b".txt': "", "same.txt": ""})
+    agent_does(world, "git update-index --skip-worktree a*.txt same.txt; echo edit | tee a*.txt")
+    world.tick()
+    assert "ai-need-attention" in world.labels(1)
+    assert "same.txt" not in world.comments(1)[0]
+
+
+def test_accepted_leftovers_stay_out_when_the_owner_has_pushed_to_the_branch(world):
+    agent_does(world, PARKING["many files"][0])
+    world.tick()
+    world.push(BRANCH, {"hers.txt": ""})
+    resume(world)
+    world.tick()
+    assert pushed(world) == FIXED | {"hers.txt"}
+    assert is_ready(world)
+
+
+def test_uncommitted_edits_outlive_a_conflict_with_the_owners_push(world):
+    url = world.github.clone_url("ann/app", "t-ann")
+    hers = f"{on_side('echo hers > README.md')}; git push -q {url} side:refs/heads/{BRANCH}; git branch -D side"
+    agent_does(world, f"{hers}; echo mine > README.md; git commit -qam Mine; {HOOK}; echo precious > fix-1.txt")
+    [record] = world.tick().records
+    assert "precious" in world.run("git", "-C", record["workspace"]["path"], "stash", "show", "-p").stdout

@@ -78,6 +78,8 @@ def test_resuming_accepts_only_the_version_that_was_shown_and_never_a_secret():
         *((path, "to_commit") for path in ("notes.txt", ".env.example", "secrets.py", "src/build/a.py", "env/a.py")),
         *((path, "never") for path in (".env", "app/.env.local", "id_rsa", "a.py.orig", "a_BASE_123.py", "b.pyc")),
         *((path, "never") for path in ("web/node_modules/a/b.js", ".venv/x", "a.egg-info/PKG-INFO", ".ruff_cache/x")),
+        *((path, "never") for path in ("auth.json", ".codex/auth.json", "home/.config/tool/auth.json")),
+        ("locales/en/auth.json", "to_commit"),
         ("inner/", "nested"),
     ],
 )
@@ -115,3 +117,42 @@ def test_which_ignored_files_are_work(path, is_hidden_source):
 def test_a_change_to_the_check_itself_is_named(check, change, is_named):
     result = found(FIX._replace(changes=[change]), COMPLETE._replace(check=check))
     assert result == ({("check-changed", change.path)} if is_named else set())
+
+
+def test_a_test_or_a_check_that_is_moved_away_is_named():
+    moves = {"tests/test_a.py": "a.off", "tests/test_b.py": "tests/test_c.py", "conftest.py": "unused.py"}
+    changes = [Change(new, "R", moved_from=old) for old, new in moves.items()]
+    result = found(FIX._replace(changes=changes), COMPLETE._replace(check="pytest"))
+    assert result == {("tests-deleted", "tests/test_a.py"), ("check-changed", "conftest.py")}
+
+
+def with_markers(blob):
+    return FIX._replace(changes=[Change("a.py", "M", blob=blob)], with_markers=["a.py"]), Surroundings()
+
+
+def with_leftovers(*paths, size=0):
+    return FIX, Surroundings(leftovers=[Leftover(path, is_new=True, size=size) for path in paths])
+
+
+MANY = [f"src/{n}" for n in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("shown", "later"),
+    [
+        (with_markers("1"), with_markers("2")),
+        (with_leftovers(*MANY), with_leftovers(*MANY, "src/fix.py")),
+        (with_leftovers("a.py", size=1), with_leftovers("a.py", size=2)),
+    ],
+)
+def test_accepting_a_path_does_not_accept_what_it_holds_later(shown, later):
+    keys = [each.key for each in inspect(*shown, Item(), COMPLETE)]
+    item = Item.parse({"notes": [summary("need-attention", findings=keys)]})
+    assert not inspect(*shown, item, COMPLETE)
+    assert inspect(*later, item, COMPLETE)
+
+
+def test_a_cmake_build_under_any_name_hides_no_source():
+    files = ["cmake-build-debug/CMakeCache.txt", "cmake-build-debug/CMakeFiles/CMakeCCompilerId.c"]
+    beside = Surroundings(ignored=["cmake-build-debug/"], ignored_files=files)
+    assert found(beside=beside) == {("left-out", "cmake-build-debug/")}

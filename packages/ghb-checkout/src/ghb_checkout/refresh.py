@@ -25,7 +25,11 @@ git fetch -q --no-recurse-submodules origin "$2:$2" 2>/dev/null || :
 # Arguments: the branch, its commit on GitHub, and the pushed commit that the clone is built on, if any.
 _FOLLOW_BRANCH = """
 if [ -n "$3" ] && ! git merge-base --is-ancestor "$3" "$2"; then
-  try_rebase "$3" "$2" || { git update-ref "refs/ghb/kept/$(git rev-parse HEAD)" HEAD; git reset -q --hard "$2"; }
+  if ! try_rebase "$3" "$2"; then
+    git update-ref "refs/ghb/kept/$(git rev-parse HEAD)" HEAD
+    git stash -q
+    git reset -q --hard "$2"
+  fi
 elif ! git merge-base --is-ancestor "$2" HEAD; then
   try_merge "$2" "Merge the remote branch $1" || :
 fi
@@ -36,7 +40,9 @@ git rev-parse HEAD
 def refresh(workspace: Workspace, pushed_before: str | None) -> None:
     state = workspace.state
     if state.pushed != pushed_before or state.behind:
-        leftovers.commit(workspace, "from an interrupted run")
+        # What an inspection has left to the agent, such as a heap of scratch files, must stay uncommitted here too.
+        was_inspected = not state.unsaved or bool(state.refused)
+        leftovers.commit(workspace, "from an earlier run", is_finished=was_inspected)
     fetched = workspace.shell(_FETCH, state.local, state.base).checked(f"update the workspace {workspace.path}")
     tip, base_before, *astray = fetched.split()
     with workspace.editing() as state:

@@ -75,7 +75,9 @@ class Publisher:
             self.set_aside(
                 tip, "it conflicts with the branch on GitHub, which has commits that this run's history lacks"
             )
-            self.workspace.shell('git reset -q --hard "$1"', self.remote or "").checked("follow the branch")
+            # Edits that were left for the agent to commit go into a stash, since the reset would destroy them.
+            follow = 'git stash -q; git reset -q --hard "$1"'
+            self.workspace.shell(follow, self.remote or "").checked("follow the branch")
             self._note_built_on(self.remote)
             return None
         bring_to_store(self.workspace, done.out.strip())
@@ -114,7 +116,6 @@ class Publisher:
     def _push(self, commit: str, branch: str, expected: str | None) -> None:
         if commit != self.inspected:
             settle.require_publishable(self.workspace, self.item, commit, self.remote, self.base)
-        self.notes.add_push(onto=self.remote or self.base)
         # Never a real force, as `commit` contains `expected`. It keeps us from undoing a person's rewind of the branch.
         work = [f"--force-with-lease=refs/heads/{branch}:{expected or ''}", f"{commit}:refs/heads/{branch}"]
         if self.state.fork:

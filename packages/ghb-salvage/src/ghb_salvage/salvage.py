@@ -17,7 +17,7 @@ from ghb_core.model.findings import Effect
 from ghb_core.model.item import Item
 from ghb_core.model.record import FailureKind, Record, SalvageSection, Stage
 from ghb_core.model.references import CLOSING, references
-from ghb_core.model.state import Inspected, Untold
+from ghb_core.model.state import Inspected
 
 from .publish import Publisher
 from .untold import RoundNotes
@@ -106,7 +106,7 @@ def _save(record: Record, workspace: Workspace, claim: Claim) -> None:
     if tip and result.commits:
         changed = store.git("diff", "-z", "--name-only", "--diff-filter=d", f"{base}...{tip}").out.split("\0")
         result.documents = [path for path in changed if re.search(_DOCUMENT, path)][:MAX_DOCUMENTS]
-        result.closes = _closed_by_new_commits(store, item, tip, base, untold)
+        result.closes = _closed_by_new_commits(store, item, tip, base, settle.round_start(item, claim.terms))
 
 
 def _item_as_given(record: Record, claim: Claim) -> Item:
@@ -125,11 +125,12 @@ def _inspect(record: Record, workspace: Workspace, claim: Claim, item: Item) -> 
     return settle.settle_and_inspect(workspace, item, claim.terms, record.run, after_limit=after_limit)
 
 
-def _closed_by_new_commits(store: Store, item: Item, tip: str, base: str, untold: Untold) -> list[str]:
+def _closed_by_new_commits(store: Store, item: Item, tip: str, base: str, round_start: str | None) -> list[str]:
     """The issues that a merge would close through commit messages that nobody has been told of."""
     # In the first round of ghb's own branch every commit is new, even one from another host's attempt.
     # Otherwise only this round's are: earlier rounds were reported, and a pull request's author knows their own.
     is_all_new = not item.round and (not item.pull or item.pull.by_ghb)
-    told = [] if is_all_new else untold.pushed_onto[:1] or [tip]
-    messages = store.git("log", "--format=%B", tip, "--not", base, *told).checked("read commit messages")
+    told = [round_start] if round_start and not is_all_new else []
+    listed = store.git("log", "--ignore-missing", "--format=%B", tip, "--not", base, *told)
+    messages = listed.checked("read commit messages")
     return [f"{repo}#{number}" for repo, number in references(messages, item.repo, after=CLOSING)][:100]

@@ -1,8 +1,5 @@
 """What the round's summary has yet to tell. It is kept with the workspace, since a later tick may write that."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from ghb_core.host.workspace import Workspace
 from ghb_core.model.item import Item
 from ghb_core.model.state import Untold
@@ -16,16 +13,6 @@ class RoundNotes:
         return self.workspace.state.news.get(self.round, Untold())
 
     def add_concern(self, concern: str) -> None:
-        with self._editing() as untold:
-            untold.concerns = list(dict.fromkeys([*untold.concerns, concern]))
-
-    def add_push(self, onto: str) -> None:
-        with self._editing() as untold:
-            untold.pushed_onto = list(dict.fromkeys([*untold.pushed_onto, onto]))
-
-    @contextmanager
-    def _editing(self) -> Iterator[Untold]:
-        untold = self.read()
-        yield untold
+        untold = Untold(concerns=list(dict.fromkeys([*self.read().concerns, concern])))
         with self.workspace.editing() as state:
             state.news = {self.round: untold}

@@ -15,12 +15,14 @@ _LITTER_FILE = re.compile(
     r"|(?:^|/)(?:\.DS_Store|\.coverage(?:\.[^/]+)?|\.eslintcache|nohup\.out|core\.\d+))$"
 )
 # A directory that holds one of these is an environment or a cache, whatever its name.
-_LITTER_MARKS = ("/pyvenv.cfg", "/CACHEDIR.TAG", "/conda-meta/history")
+_LITTER_MARKS = ("/pyvenv.cfg", "/CACHEDIR.TAG", "/conda-meta/history", "/CMakeCache.txt")
 _CREDENTIALS = (
     *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", "*.tfstate"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
-    *("credentials", "*credentials.json", "auth.json", "secrets.json", "secrets.y*ml", ".claude.json"),
+    *("credentials", "*credentials.json", "secrets.json", "secrets.y*ml", ".claude.json"),
 )
+# Tools keep a login in `auth.json`, at the top or in a hidden directory. Elsewhere it is usually a translation.
+_LOGIN_FILE = r"(?:^|(?:^|/)\.[^/]+/(?:.*/)?)auth\.json$"
 _SAMPLE = r"(?i)example|sample|template|\.dist$"
 _SOURCE = (
     r"\.(?:py|pyi|js|jsx|mjs|cjs|ts|tsx|vue|svelte|go|rs|rb|java|kt|scala|cs|fs|c|h|cc|cpp|hpp|m|swift|php|pl|lua|ex|exs"
@@ -54,6 +56,8 @@ def litter_roots(paths: Collection[str]) -> dict[str, str]:
 
 
 def is_named_like_credentials(path: str) -> bool:
+    if re.search(_LOGIN_FILE, path, re.IGNORECASE):
+        return True
     name = posixpath.basename(path).lower()
     return any(fnmatchcase(name, pattern) for pattern in _CREDENTIALS) and not re.search(_SAMPLE, name)
 

@@ -24,6 +24,7 @@ class Flaw(StrEnum):
     OTHER_BRANCH = "other-branch"
     NESTED_REPOSITORY = "nested-repository"
     SUBMODULE_EDIT = "submodule-edit"
+    UNFINISHED = "unfinished"
     WORKFLOW = "workflow"
     SECRET = "secret"
     UNFILTERED = "unfiltered"
@@ -68,7 +69,7 @@ RULES = {
         "Unless that was asked for, commit the pointer that the base branch has.",
     ),
     Flaw.UNCOMMITTED: _local_work(
-        "This is not committed, since it is large, or the repository's hooks or git refused it: {}.",
+        "ghb did not commit these, as too many, too large, taken out of git, or refused by a hook or by git: {}.",
         "Commit what belongs to the change, and delete the rest.",
     ),
     Flaw.IGNORED_SOURCE: _local_work(
@@ -89,6 +90,12 @@ RULES = {
     ),
     Flaw.SUBMODULE_EDIT: _local_work(
         "A change inside a submodule is not pushed: {}.", "Undo it, or say in your summary why it is needed."
+    ),
+    Flaw.UNFINISHED: Rule(
+        Effect.HOLD,
+        "Nothing is pushed, since git is in the middle of something: {}.",
+        "Finish it or abort it. `git status` says how.",
+        is_local_work=True,
     ),
     Flaw.WORKFLOW: Rule(
         Effect.HOLD,
@@ -116,7 +123,7 @@ class Finding(Typed):
     code: Flaw
     subject: str = ""  # A path, a branch or a stash.
     detail: str = ""  # A few words that follow the subject.
-    version: str = ""  # The commit or blob behind the subject. Accepting one version accepts no other.
+    version: str = ""  # What the subject holds, such as a commit or blob. Accepting one version accepts no other.
 
     @property
     def rule(self) -> Rule:

@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ghb_core.base import ids
 from ghb_core.model import file_kinds, findings, leftover_rules
 from ghb_core.model.findings import Finding, Flaw
 from ghb_core.model.item import Item
@@ -33,6 +34,7 @@ class Change(NamedTuple):
     status: str  # As git gives it: A, M, D, T, or R for a file that was moved here.
     mode: str = "100644"
     blob: str = ""
+    moved_from: str = ""
 
 
 class Difference(NamedTuple):
@@ -68,15 +70,20 @@ class LastWord(NamedTuple):
 
 def inspect(difference: Difference, surroundings: Surroundings, item: Item, word: LastWord) -> list[Finding]:
     """Every finding, apart from those that the owner has accepted by resuming the item."""
+    blobs = {change.path: change.blob for change in difference.changes}
     found = [
         *_emptiness(difference, item, word),
-        *_each(Flaw.CONFLICT_MARKERS, difference.with_markers),
-        *_each(Flaw.SUBMODULE_BACKWARDS, difference.rewound_submodules),
+        *_each_version(Flaw.CONFLICT_MARKERS, {path: blobs[path] for path in difference.with_markers}),
+        *_each_version(Flaw.SUBMODULE_BACKWARDS, {path: blobs[path] for path in difference.rewound_submodules}),
         *_workflows(difference, item),
         *difference.unpublishable[:MAX_OF_A_KIND],
         *beside_the_branch(surroundings),
         *_worth_naming(difference, word.check),
     ]
+    return unaccepted(found, item)
+
+
+def unaccepted(found: Sequence[Finding], item: Item) -> list[Finding]:
     shown = {key for note in item.notes for key in note.findings}
     return [finding for finding in found if not (finding.rule.acceptable and finding.key in shown)]
 
@@ -87,9 +94,9 @@ def beside_the_branch(surroundings: Surroundings) -> list[Finding]:
     sources = _hidden_sources(surroundings)
     ignored = [top for top in surroundings.ignored if not any(path.startswith(top) for path in sources)]
     return [
-        *_each(Flaw.UNCOMMITTED, [each.path for each in (*left.to_commit, *left.for_agent)]),
+        *_each_version(Flaw.UNCOMMITTED, {each.path: str(each.size) for each in (*left.to_commit, *left.for_agent)}),
         *_each(Flaw.NESTED_REPOSITORY, nested),
-        *_each(Flaw.IGNORED_SOURCE, sources),
+        *_each_version(Flaw.IGNORED_SOURCE, dict.fromkeys(sources, "")),
         *surroundings.out_of_sight[:MAX_OF_A_KIND],
         *_each(Flaw.LEFT_OUT, [*left.never, *ignored]),
     ]
@@ -102,6 +109,16 @@ def _each(code: Flaw, paths: Sequence[str]) -> list[Finding]:
     found = [Finding(code=code, subject=f"{top}/", detail=f"({count:,} files)") for top, count in crowded.items()]
     found += [Finding(code=code, subject=path) for path in paths if path.partition("/")[0] not in crowded]
     return found[:MAX_OF_A_KIND]
+
+
+def _each_version(code: Flaw, versions: Mapping[str, str]) -> list[Finding]:
+    """Like `_each`, but a finding is a new one once its paths or their versions change. It must be accepted anew."""
+    found = _each(code, list(versions))
+    for finding in found:
+        is_directory = finding.subject.endswith("/")
+        paths = [path for path in versions if path.startswith(finding.subject)] if is_directory else [finding.subject]
+        finding.version = ids.digest(*(f"{path} {versions[path]}" for path in sorted(paths)))
+    return found
 
 
 def _emptiness(difference: Difference, item: Item, word: LastWord) -> list[Finding]:
@@ -154,7 +171,11 @@ def _worth_naming(difference: Difference, check: str) -> list[Finding]:
     present = {change.path for change in difference.changes}
     added = [change.path for change in difference.changes if change.status == "A"]
     deleted = [change.path for change in difference.changes if change.status == "D"]
+    moved = [change for change in difference.changes if change.moved_from]
+    # A test that is moved to a name which is no test's does not run any more.
+    deleted += [change.moved_from for change in moved if not file_kinds.is_test(change.path)]
     altered = [change.path for change in difference.changes if change.status != "A"]
+    altered += [change.moved_from for change in moved]
     skipping = [message.partition("\n")[0] for message in difference.messages if re.search(_SKIP_CI, message)]
     return [
         *_each(Flaw.COMMITTED_BY_GHB, [path for path in dict.fromkeys(difference.committed_by_ghb) if path in present]),

@@ -16,11 +16,12 @@ class Leftover(NamedTuple):
     size: int = 0
     is_staged: bool = False
     is_all_staged: bool = False
+    was_taken_out: bool = False  # Git had it when the run began, and the agent has made it untracked.
 
 
 class Sorted(NamedTuple):
     to_commit: list[Leftover]
-    for_agent: list[Leftover]  # Too much or too large for ghb to take on its own.
+    for_agent: list[Leftover]  # Too much, too large or too doubtful for ghb to take on its own.
     never: list[str]  # Litter, by the top of its tree, and files that are named like credentials.
     nested: list[str]
 
@@ -41,6 +42,6 @@ def sort(leftovers: Sequence[Leftover], *, is_finished: bool, is_merging: bool =
         group = [each for each in work if each.is_new == is_new]
         for each in group:
             is_much = len(group) > A_FEW or (is_new and each.size > LARGE_BYTES)
-            is_left = (is_finished and is_much) or each.size > UNPUSHABLE_BYTES
+            is_left = (is_finished and (is_much or each.was_taken_out)) or each.size > UNPUSHABLE_BYTES
             (result.for_agent if is_left else result.to_commit).append(each)
     return result

@@ -42,7 +42,6 @@ class Untold(Typed):
     """What a round's summary has yet to tell. A later tick may be the one to write that summary."""
 
     concerns: Sequence[str] = ()
-    pushed_onto: Sequence[str] = ()  # For each push of the round, the commit that GitHub had before it.
 
 
 class Scratch(Typed):

@@ -22,7 +22,7 @@ def of(store: Store, tip: str, base: str, pushed: str | None, round_start: str |
         changes=changes,
         unpushed=[change for change in changes if since_push is None or change.path in since_push],
         is_on_github=bool(pushed),
-        changed_in_round=not round_start or not store.git("diff-tree", "-r", "--quiet", round_start, tip).ok,
+        changed_in_round=not round_start or _has_changed(store, round_start, tip, fork_point),
         with_markers=_with_new_markers(store, fork_point, tip),
         rewound_submodules=[change.path for change in changes if _is_rewound(store, change, base)],
         messages=messages,
@@ -36,10 +36,14 @@ def changes_between(store: Store, old: str, new: str, *options: str) -> list[Cha
     found = []
     for header in fields:
         _, mode, _, blob, status = header.split()
-        if status.startswith("R"):
-            next(fields)  # The path that it was moved from.
-        found.append(Change(next(fields), status[0], mode, blob))
+        moved_from = next(fields) if status.startswith("R") else ""
+        found.append(Change(next(fields), status[0], mode, blob, moved_from))
     return found
+
+
+def _has_changed(store: Store, old: str, new: str, fork_point: str) -> bool:
+    """Merging the base counts even if no file changes, as when every conflict is resolved for the branch's side."""
+    return not store.git("diff-tree", "-r", "--quiet", old, new).ok or not store.contains(old, fork_point)
 
 
 def _with_new_markers(store: Store, old: str, new: str) -> list[str]:
@@ -50,7 +54,7 @@ def _with_new_markers(store: Store, old: str, new: str) -> list[str]:
         text = store.git("cat-file", "blob", f"{commit}:{path}").out
         return len(re.findall(_MARKER, text, re.MULTILINE))
 
-    return [change.path for change in touched if count(new, change.path) > count(old, change.path)]
+    return [each.path for each in touched if count(new, each.path) > count(old, each.moved_from or each.path)]
 
 
 def _is_rewound(store: Store, change: Change, base: str) -> bool:

@@ -14,7 +14,13 @@ own() { git rev-list "$@" --not "$branch" --remotes $aside; }
 
 is_on_base() { [ "$(own --count "$1")" = "$(git rev-list --count "$1" --not "$branch" "$base")" ]; }
 if [ "$(git symbolic-ref -q HEAD)" != "$branch" ]; then
+  # Half a rebase lacks the later commits, so merging it could bring back what they removed. Keep it beside the branch.
+  was_rebasing=$(cat .git/rebase-merge/head-name .git/rebase-apply/head-name 2>/dev/null | grep -Fx "$branch") || :
   git rebase --quit 2>/dev/null || :
+  if [ -n "$was_rebasing" ]; then
+    git update-ref "refs/ghb/kept/$left" "$left"
+    left=$(git rev-parse "$branch")
+  fi
   git rev-parse -q --verify "$branch" >/dev/null || git update-ref "$branch" "$start"
   aside="$aside $(git ls-remote --tags origin | cut -f1)"
   # Where the branch only has to catch up, move it without touching the files, some of which may be uncommitted.

@@ -42,6 +42,7 @@ def commit(workspace: Workspace, occasion: str, *, is_finished: bool = False) ->
     moved = [entry.split(" ", 8)[8] for entry in entries if entry.startswith("1 ") and entry[5:7] == "SC"]
     stale = [path for path in moved if workspace.shell(_FOLLOW_IF_STALE, path).out]
     found = [each for each in parse_status(workspace, entries) if each.path not in stale]
+    found = _mark_taken_out(workspace, found)
     left = leftover_rules.sort(found, is_finished=is_finished, is_merging=bool(merge_head))
 
     chosen = {each.path for each in left.to_commit}
@@ -55,6 +56,16 @@ def commit(workspace: Workspace, occasion: str, *, is_finished: bool = False) ->
         else:
             workspace.shell(_COMMIT, message, stdin=paths).checked("commit the agent's work")
     return left
+
+
+def _mark_taken_out(workspace: Workspace, found: list[Leftover]) -> list[Leftover]:
+    """`git rm --cached` and `git reset` leave the file behind. Committing it would undo the removal."""
+    untracked = {each.path for each in found if each.is_new and not each.is_staged}
+    if not untracked:
+        return found
+    at_start = workspace.store.git("ls-tree", "-rz", "--name-only", workspace.state.start).out.split("\0")
+    taken_out = untracked.intersection(at_start)
+    return [each._replace(was_taken_out=each.is_new and each.path in taken_out) for each in found]
 
 
 def parse_status(workspace: Workspace, entries: Iterable[str]) -> list[Leftover]:

@@ -15,6 +15,7 @@ from ghb_core.host.workspace import Workspace
 from ghb_core.model.findings import Finding, Flaw
 
 MAX_FILE_BYTES = 100 * 1024 * 1024
+_DELETED_MODE = "000000"
 
 
 class _Change(NamedTuple):
@@ -63,10 +64,16 @@ def unpublishable(
 
 
 def _changes(store: Store, commit: str, published: Sequence[str]) -> list[_Change]:
-    """The files that the new commits add or change."""
-    options = ["-z", "--raw", "--no-abbrev", "--no-renames", "--diff-filter=d", "--format="]
-    raw = store.git("log", *options, commit, "--not", *published).out.split("\0")
-    return [_Change(entry.split()[1], entry.split()[3], path) for entry, path in zip(raw[::2], raw[1::2], strict=False)]
+    """The files that the new commits add or change. For a merge, those that differ from all of its parents."""
+    options = ["-z", "--raw", "-c", "--no-abbrev", "--no-renames", "--format="]
+    raw = store.git("log", *options, commit, "--not", *published).checked("list the changed files")
+    fields = list(filter(None, raw.split("\0")))
+    changes = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        # A header has a colon for each parent. Then come the modes and the blobs, each with the commit's own last.
+        parents, words = header.count(":"), header.split()
+        changes.append(_Change(mode=words[parents], blob=words[-2], path=path))
+    return [change for change in changes if change.mode != _DELETED_MODE]
 
 
 def _read(workspace: Workspace, names: Iterable[str]) -> Iterator[_Object]:

@@ -8,7 +8,7 @@ from ghb_core.base import clock, files
 from ghb_core.base.errors import GhbError, NeedsPersonError
 from ghb_core.config.schema import Config
 from ghb_core.host.store import Store
-from ghb_core.host.work import difference, gather, leftovers, scan, surroundings
+from ghb_core.host.work import difference, gather, leftovers, scan, surroundings, unfinished
 from ghb_core.host.work.bundle import bring_to_store
 from ghb_core.host.work.straighten import base_commit, straighten
 from ghb_core.host.workspace import Workspace
@@ -36,6 +36,11 @@ def settle_and_inspect(
     """`run` is how the agent's last turn ended, if that is known."""
     ending = "session limit" if after_limit else _ENDINGS.get(run.status if run else RunStatus.FAILED, "a failed run")
     is_finished = run is not None and run.status == RunStatus.SUCCESS
+    if is_finished:
+        head, halfway = unfinished.look(workspace)
+        if holding := inspection.unaccepted(halfway, item):
+            # The workspace stays as it is, so that the agent can go on from there.
+            return Inspected(tip=head, findings=holding, has_local_work=True)
     store = workspace.store
     # The base may have been rewritten during the run. Fetch it while the workspace is being tidied.
     fetching = threading.Thread(target=_fetch_if_possible, args=[store])
@@ -51,8 +56,7 @@ def settle_and_inspect(
     tip, base = straighten(workspace, gathered.tip), base_commit(workspace)
 
     pushed = workspace.state.pushed
-    round_start = terms.round_start if terms.round == item.round else None
-    found = difference.of(store, tip, base, pushed, round_start)
+    found = difference.of(store, tip, base, pushed, round_start(item, terms))
     if found.changes or pushed:
         credentials = list(filter(file_kinds.is_named_like_credentials, left.never))
         published = [*filter(None, [pushed]), "--branches"]
@@ -65,6 +69,11 @@ def settle_and_inspect(
         findings=inspection.inspect(found, beside, item, _last_word(workspace.config, run)),
         has_local_work=any(each.rule.is_local_work for each in inspection.beside_the_branch(beside)),
     )
+
+
+def round_start(item: Item, terms: Terms) -> str | None:
+    """The commit that the pull request had when this round began, if there was one then."""
+    return terms.round_start if terms.round_start and terms.round == item.round else None
 
 
 def require_publishable(workspace: Workspace, item: Item, commit: str, pushed: str | None, base: str) -> None:

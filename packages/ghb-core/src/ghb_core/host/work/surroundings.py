@@ -56,9 +56,11 @@ done
   new_files=$(git rev-parse -q --verify "$commit^3") || new_files=$nothing
   if adds_work "$commit" "$commit^1" || adds_work "$new_files" "$nothing"; then found stash "$commit" "$title"; fi
 done
-git ls-files -v | sed -n 's/^[a-zS] //p' | while IFS= read -r path; do
-  blob=$(git hash-object -- "$path" 2>/dev/null) || continue
-  [ "$blob" = "$(git rev-parse ":0:$path")" ] || found hidden-edit "$blob" "$path"
+# Git quotes an odd name in this list, and `--stdin-paths` reads it in that form.
+git ls-files -v --stage | sed -n 's/^[a-zS] [0-9]* //p' | while IFS= read -r entry; do
+  staged=${{entry%% *}} path=${{entry#*\t}}
+  blob=$(printf '%s\\n' "$path" | git hash-object --stdin-paths 2>/dev/null) || continue
+  [ "$blob" = "$staged" ] || found hidden-edit "$blob" "$path"
 done
 in_submodules '
   [ -z "$(git rev-list -1 HEAD --not --remotes --tags)" ] || printf "unpushable - %s\\0" "$displaypath"
