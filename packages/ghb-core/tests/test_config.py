@@ -60,7 +60,7 @@ def test_a_repository_overrides_only_what_it_names(home):
 def test_github_coms_token_does_not_go_to_an_enterprise_host(home):
     os.environ |= {"GH_HOST": "git.example.invalid", "GH_TOKEN": "cloud"}
     with pytest.raises(UsageError, match="GH_ENTERPRISE_TOKEN"):
-        hosts.token.__wrapped__(None)
+        hosts.token(None)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@ import time
 import pytest
 import requests
 import responses
-from ghb_core.base import files, paths
-from ghb_core.base.errors import GhbError, UnavailableError
+from ghb_core.base import files, hosts, paths
+from ghb_core.base.errors import GhbError, Scope, UnavailableError
+from ghb_core.github import pacing
 from ghb_core.github.client import GitHub, RefusedError
 
 API = "https://api.github.com"
@@ -70,7 +71,7 @@ def test_a_short_wait_is_slept_and_a_long_one_binds_the_next_process(server, sle
     for _ in range(2):
         with pytest.raises(UnavailableError, match="rate limit"):
             GitHub("t").get("/x")
-    assert slept == [pytest.approx(7)]
+    assert sum(slept) == pytest.approx(7)
     assert len(server.calls) == 2
 
 
@@ -86,7 +87,7 @@ def test_the_81st_creation_in_a_minute_waits(server, slept):
     server.post(f"{API}/x", json={})
     for _ in range(81):
         GitHub("t").write("POST", "/x", {})
-    assert slept == [pytest.approx(60)]
+    assert sum(slept) == pytest.approx(60)
 
 
 def test_partial_graphql_data_is_an_error(server):
@@ -119,3 +120,55 @@ def test_a_throttle_file_with_wrong_types_counts_as_empty(server, state):
     github = GitHub("t")
     files.write_json(paths.THROTTLES.path / f"{github.account}.json", state)
     assert github.write("POST", "/x", {}) == {"id": 1}
+
+
+@pytest.mark.parametrize(
+    ("message", "headers", "remedy"),
+    [
+        ("Resource protected by organization SAML enforcement.", {}, "single sign-on"),
+        ("No", {"X-GitHub-SSO": "required; url=https://github.com/orgs/o/sso?a=1"}, "at https://github.com/orgs/o/sso"),
+        ("The `o` organization has an IP allow list enabled", {}, "this host's address"),
+        ("The `o` organization has enabled OAuth App access restrictions", {}, "approve the token's app"),
+        ("`o` forbids access via a personal access token (classic).", {}, "kind and lifetime"),
+    ],
+)
+def test_an_organisations_policy_gets_its_own_remedy_and_concerns_the_repository(server, message, headers, remedy):
+    server.get(f"{API}/x", status=403, json={"message": message}, headers=headers)
+    server.post(f"{API}/graphql", json={"errors": [{"type": "FORBIDDEN", "message": message}]}, headers=headers)
+    for ask in (lambda: GitHub("t").get("/x"), lambda: GitHub("t").graphql("{a}")):
+        with pytest.raises(RefusedError, match=remedy) as refused:
+            ask()
+        assert "write access" not in str(refused.value)
+        assert refused.value.scope == Scope.REPOSITORY
+
+
+def test_each_request_uses_the_latest_token_that_the_file_held(server, home):
+    server.get(f"{API}/x", json={})
+    github = GitHub(lambda: hosts.token(home / "token"))
+    for text in ("old", "", "new"):
+        (home / "token").write_text(text)
+        github.get("/x")
+    assert [call.request.headers["Authorization"] for call in server.calls] == [
+        "Bearer old",
+        "Bearer old",
+        "Bearer new",
+    ]
+
+
+def test_reads_of_one_endpoint_are_paced_across_clients_and_repositories(server, slept, monkeypatch):
+    monkeypatch.setattr(pacing, "REST_POINTS", 4)
+    monkeypatch.setattr(pacing, "TRIM_AT_BYTES", 40)
+    for path in ("a/b/issues", "c/d/issues", "a/b/pulls"):
+        server.get(f"{API}/repos/{path}", json=[])
+    for minutes in range(3):
+        for path in ("a/b/issues", "c/d/issues", "a/b/pulls") * 2:
+            GitHub("t").get(f"/repos/{path}")
+            assert sum(slept) == pytest.approx(60 * minutes)
+
+
+def test_a_write_counts_for_five_reads(server, slept, monkeypatch):
+    monkeypatch.setattr(pacing, "REST_POINTS", 9)
+    server.patch(f"{API}/x", json={})
+    for minutes in range(2):
+        GitHub("t").write("PATCH", "/x", {})
+        assert sum(slept) == pytest.approx(60 * minutes)

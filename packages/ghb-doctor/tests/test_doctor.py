@@ -124,6 +124,7 @@ def ends_in(days):
     ("headers", "statuses"),
     [
         ({"x-oauth-scopes": "gist, read:org"}, ["fail"]),
+        ({"x-oauth-scopes": ""}, ["ok"]),
         ({"x-oauth-scopes": "repo"}, ["ok", "note"]),
         ({"x-oauth-scopes": "repo, workflow"} | ends_in(30), ["ok"]),
         (ends_in(3), ["ok", "warn"]),

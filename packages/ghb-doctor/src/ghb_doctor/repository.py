@@ -42,15 +42,18 @@ def check(config: Config, repos: list[str], *, fix: bool, dry_run: bool, has_git
 
 
 def token(login: str, headers: Mapping[str, Any]) -> Iterator[Finding]:
-    """Check the token's scopes and expiry. GitHub lists scopes only for a classic token."""
-    scopes = set(headers["x-oauth-scopes"].replace(",", " ").split()) if "x-oauth-scopes" in headers else None
-    if scopes is not None and not scopes & {"repo", "public_repo"}:
+    """Check the token's scopes and expiry. GitHub lists scopes only for a classic token.
+
+    An App's user token gets an empty list. So does a classic one without scopes, which the check of its lease finds.
+    """
+    scopes = set(headers.get("x-oauth-scopes", "").replace(",", " ").split())
+    if scopes and not scopes & {"repo", "public_repo"}:
         yield Finding(
             FAIL, "token", f"{login}'s token lacks the `repo` scope; add it, or run `gh auth refresh -s repo`"
         )
         return
     yield Finding(OK, "token", f"GitHub knows it as {login}")
-    if scopes is not None and "workflow" not in scopes:
+    if scopes and "workflow" not in scopes:
         yield Finding(NOTE, "token", "without the `workflow` scope, a change to .github/workflows parks its item")
     with suppress(ValueError):
         ends = date.fromisoformat(headers.get("github-authentication-token-expiration", "")[:10])

@@ -3,6 +3,10 @@
 import time
 from datetime import UTC, datetime
 
+from ghb_core.base import deadlines
+
+FIRST_BACK_OFF = 0.25  # Seconds. It doubles with each try.
+
 
 def now() -> datetime:
     return datetime.now(UTC)
@@ -25,4 +29,4 @@ def back_off(tries: int) -> None:
     """Sleep before another try, with jitter so that rivals part."""
     import random
 
-    time.sleep(0.25 * 2**tries * random.uniform(0.5, 1.5))
+    deadlines.sleep(FIRST_BACK_OFF * 2**tries * random.uniform(0.5, 1.5))

@@ -16,6 +16,7 @@ _REPO = (
     r"(?P<name>\w[\w-]*/(?!\.+(?:\.git)?/?$)[\w.-]+?)(?:\.git)?/?"
 )
 _HOST_OWNER_NAME = r"(?:www\.)?(?P<host>\w[\w.-]*(?::\d+)?)/[\w-]+/[\w.-]+/?"
+_last_read: dict[Path, str] = {}  # The token in each token file.
 
 
 def host_in_gh_repo() -> str | None:
@@ -79,20 +80,35 @@ def origin_repo(config_file: Path) -> str:
         ) from None
 
 
-@cache
 def token(token_file: Path | None) -> str:
+    """The token as it is now: the file is read each time, since its owner may replace it during a run."""
     names = _token_variables()
     for name in names:
         if os.environ.get(name):
             return _checked(os.environ[name], name)
     if token_file:
-        return read_token(token_file)
-    if found := _output("gh", "auth", "token", "--hostname", web_host()):
+        return _latest_token_in(token_file)
+    if found := _token_of_gh(web_host()):
         return _checked(found, "`gh auth token`")
     raise UsageError(
         f"no GitHub token: set {names[0]}, set `token_file` in the config, or run `gh auth login` "
         "(cron often cannot reach gh's keyring)"
     )
+
+
+def _latest_token_in(path: Path) -> str:
+    """A file that is being replaced may be missing or empty for a moment. The token read last then stands."""
+    try:
+        _last_read[path] = read_token(path)
+    except UsageError:
+        if path not in _last_read:
+            raise
+    return _last_read[path]
+
+
+@cache
+def _token_of_gh(host: str) -> str:
+    return _output("gh", "auth", "token", "--hostname", host)
 
 
 def _token_variables() -> tuple[str, ...]:

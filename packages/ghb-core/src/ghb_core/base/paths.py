@@ -99,6 +99,7 @@ CHECKOUTS = Place(state_dir, "checkouts", DAY)  # Clean checkouts. Only a crash 
 STAND_INS = Place(state_dir, "stand-ins", 30 * DAY)  # What a sandbox shows in place of a file with a secret.
 OUTBOX = Place(state_dir, "outbox", 7 * DAY)
 CRASHES = Place(state_dir, "crashes", DAY)
+CERTIFICATES = Place(state_dir, "certificates", 30 * DAY)  # The trusted authorities, joined into one file.
 THROTTLES = Place(state_dir, "throttle", 30 * DAY)
 LEASE_SIGHTINGS = Place(state_dir, "leases", 30 * DAY, f"{_REPO}/*")
 

@@ -1,5 +1,6 @@
 """The one GitHub client: timeouts, retries, safe redirects, pages, ETags and rate limits."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
 
 from ghb_core import VERSION, Json
-from ghb_core.base import clock, files, hosts, ids, paths
-from ghb_core.base.errors import GhbError, UnavailableError, UsageError
+from ghb_core.base import certificates, clock, files, hosts, ids, paths
+from ghb_core.base.errors import GhbError, HostError, Retry, Scope, UnavailableError, UsageError
 from ghb_core.base.paths import Place
 from ghb_core.config.loading import load_config
+from ghb_core.github import refusals
+from ghb_core.github.pacing import Pace, endpoint_of
 from ghb_core.github.throttle import Throttle
 
 if TYPE_CHECKING:
@@ -21,7 +24,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 TRIES = 5
-TIMEOUT = (5, 20)  # Seconds to connect, and to wait for data.
+CONNECT_DEADLINE = 5  # Seconds.
+REPLY_DEADLINE = 30  # Seconds for a whole reply. GitHub itself gives a request up after 10.
+DOWNLOAD_SECONDS = 60  # A download stops after this long, and keeps what it has.
+LOOKS = 3  # For the result of an unanswered write, before it is sent again. A read may lag behind a write.
 MAX_AT_ONCE = 25
 # Called before each try of a write. A claim sets it, to stop the write by raising once its lease is lost.
 before_write: ContextVar[Callable[[], None]] = ContextVar("before_write", default=lambda: None)
@@ -40,6 +46,13 @@ class RefusedError(GhbError):
         errors = self.body.get("errors", []) if isinstance(self.body, dict) else []
         invalid = [each.get("field") for each in errors if isinstance(each, dict) and each.get("code") == "invalid"]
         return name in invalid
+
+
+class BarredError(RefusedError):
+    """An organisation's policy, such as single sign-on, keeps the token from the whole repository."""
+
+    retry = Retry.FREE
+    scope = Scope.REPOSITORY
 
 
 class Reply(NamedTuple):
@@ -70,12 +83,19 @@ def _page_of(body: Any, key: str | None) -> Any:
 
 
 class GitHub:
-    def __init__(self, token: str) -> None:
-        self.token = token
+    def __init__(self, token: str | Callable[[], str]) -> None:
+        """A function for `token` is asked before each request."""
+        self._token = token
         self.api = hosts.api_url()
-        self.account = ids.digest(self.api, token)
-        self._throttle = Throttle(self.account)
         self._at_once = threading.Semaphore(MAX_AT_ONCE)
+
+    @property
+    def token(self) -> str:
+        return self._token if isinstance(self._token, str) else self._token()
+
+    @property
+    def account(self) -> str:
+        return ids.digest(self.api, self.token)
 
     @cached_property
     def session(self) -> "requests.Session":
@@ -84,7 +104,6 @@ class GitHub:
         made = new_session(self.api, MAX_AT_ONCE)
         made.headers.update(
             {
-                "Authorization": f"Bearer {self.token}",
                 "Accept": "application/vnd.github+json",
                 "X-GitHub-Api-Version": "2022-11-28",
                 "User-Agent": f"ghb/{VERSION}",
@@ -133,11 +152,10 @@ class GitHub:
 
         reply = self.request("GET", path, follow=False)
         kept = b""
-        ends_at = clock.uptime() + 60
+        ends_at = clock.uptime() + DOWNLOAD_SECONDS
+        timeout = (CONNECT_DEADLINE, DOWNLOAD_SECONDS + REPLY_DEADLINE)
         try:
-            with self.session.get(
-                reply.headers["location"], headers={"Authorization": None}, stream=True, timeout=TIMEOUT
-            ) as response:
+            with self.session.get(reply.headers["location"], stream=True, timeout=timeout) as response:
                 response.raise_for_status()
                 for chunk in response.iter_content(1 << 16):
                     kept = (kept + chunk)[-size:]
@@ -173,26 +191,29 @@ class GitHub:
         is_graphql = url == hosts.graphql_url()
         resource = "graphql" if is_graphql else "core"
         creates = data["query"].lstrip().startswith("mutation") if is_graphql else method == "POST"
+        writes = creates or method not in ("GET", "POST")
+        endpoint = "graphql" if is_graphql else endpoint_of(urlsplit(url.removeprefix(self.api)).path)
         for tries in range(TRIES):
-            self._throttle.wait(resource, creates=creates)
-            if creates or method not in ("GET", "POST"):
+            throttle = Throttle(self.account)
+            throttle.wait(resource, Pace(self.account, endpoint, writes=writes), creates=creates)
+            if writes:
                 before_write.get()()
             try:
                 reply = self._send(method, url, data, headers, follow=follow)
                 problem = _graphql_problem(reply.body) if is_graphql and reply.status == 200 else ""
             except _NoAnswerError as error:
                 cause = str(error)
-                if landed or tries < TRIES - 1:
-                    clock.back_off(tries + 1 if landed else tries)
-                found = landed() if landed else None
+                found = _look_for_result(landed) if landed else None
                 if found:
                     return Reply(200, {}, found)
+                if tries < TRIES - 1:
+                    clock.back_off(tries)
                 continue
             if reply.status < 400 and not problem:
                 return reply
             cause = problem or _message(reply.body)
             may_be_limit = reply.status in (403, 429) or "rate limit" in problem.lower()
-            is_limit = may_be_limit and self._throttle.note_refusal(resource, reply.headers, cause, reply.status)
+            is_limit = may_be_limit and throttle.note_refusal(resource, reply.headers, cause, reply.status)
             if not is_limit:
                 raise _refusal(method, urlsplit(url).path, reply, cause)
         raise UnavailableError(
@@ -203,16 +224,18 @@ class GitHub:
     def _send(self, method: str, url: str, data: Any, headers: dict[str, str] | None, *, follow: bool) -> Reply:
         import requests
 
+        timeout = (CONNECT_DEADLINE, REPLY_DEADLINE)
         for _ in range(5):  # Follow redirects here, because requests would turn a redirected write into a read.
             if urlsplit(url)[:2] != urlsplit(self.api)[:2]:
                 raise GhbError(f"GitHub pointed to {urlsplit(url).netloc}, which must not get the token; check GH_HOST")
             try:
                 with self._at_once:
+                    sent = {"Authorization": f"Bearer {self.token}", **(headers or {})}
                     response = self.session.request(
-                        method, url, json=data, headers=headers, timeout=TIMEOUT, allow_redirects=False
+                        method, url, json=data, headers=sent, timeout=timeout, allow_redirects=False
                     )
             except requests.RequestException as error:
-                raise _NoAnswerError(type(error).__name__) from None
+                raise _failure_to_reach(url, error) from None
             if not (response.is_redirect and follow):
                 return _reply(response)
             url = urljoin(url, response.headers["location"])
@@ -237,6 +260,23 @@ class GitHub:
     def _url(self, path: str, query: dict[str, object]) -> str:
         url = path if path.startswith(("http://", "https://")) else self.api + path
         return f"{url}?{urlencode(query)}" if query else url
+
+
+def _look_for_result(landed: Callable[[], Any]) -> Any:
+    for look in range(LOOKS):
+        clock.back_off(look + 1)
+        found = landed()
+        if found:
+            return found
+    return None
+
+
+def _failure_to_reach(url: str, error: Exception) -> Exception:
+    untrusted = re.search(r"CERTIFICATE_VERIFY_FAILED\] (?:certificate verify failed: )?([^(]*)", str(error))
+    if untrusted:
+        cause = f"the certificate of {urlsplit(url).netloc} is not trusted ({untrusted[1].strip()})"
+        return HostError(f"{cause}; {certificates.remedy()}")
+    return _NoAnswerError(type(error).__name__)
 
 
 def _reply(response: "requests.Response") -> Reply:
@@ -279,17 +319,19 @@ def _refusal(method: str, path: str, reply: Reply, cause: str) -> GhbError:
             f"GitHub rejected the token ({cause}); it is wrong or has expired. "
             "Put a new one in GH_TOKEN or `token_file`, or run `gh auth login`"
         )
-    wanted = reply.headers.get("x-accepted-github-permissions")
-    remedy = {
-        403: f"; give the token {wanted or 'write access to the repository'}",
-        404: "; check the name, and that the token may see it",
-    }.get(reply.status, "")
-    return RefusedError(f"GitHub refused {method} {path} ({reply.status}: {cause}){remedy}", reply.status, reply.body)
+    refused = f"GitHub refused {method} {path} ({reply.status}: {cause})"
+    way_past = refusals.way_past_barrier(cause, reply.headers)
+    if way_past:
+        return BarredError(f"{refused}; {way_past}", reply.status, reply.body)
+    remedy = refusals.remedy(reply.status, reply.headers)
+    return RefusedError(f"{refused}; {remedy}" if remedy else refused, reply.status, reply.body)
 
 
 @cache
 def client() -> GitHub:
-    return GitHub(hosts.token(load_config().token_file))
+    token_file = load_config().token_file
+    hosts.token(token_file)  # Fail here, once, if there is none.
+    return GitHub(lambda: hosts.token(token_file))
 
 
 def overlapped(work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from ghb_core import Json
-from ghb_core.base import files, paths, times
+from ghb_core.base import deadlines, files, paths, times
 from ghb_core.base.errors import UnavailableError
+from ghb_core.github.pacing import Pace
 
 LONGEST_WAIT = 90  # Seconds. Rather than wait longer, leave the work to a later tick.
 CREATION_LIMITS = ((60, 80), (3600, 500))  # Seconds, and the content-creating requests allowed in them.
@@ -22,18 +23,19 @@ class Throttle:
     def __init__(self, account: str) -> None:
         self.path = paths.THROTTLES.path / f"{account}.json"
 
-    def wait(self, resource: str, *, creates: bool) -> None:
-        """Sleep until a request may go. If it creates content, it is counted."""
+    def wait(self, resource: str, pace: Pace, *, creates: bool) -> None:
+        """Sleep until a request may go, and count it."""
         while True:
-            until = self._blocked_until(resource)
-            if not until and creates:
+            until = max(self._blocked_until(resource), pace.full_until())
+            if until <= time.time() and creates:
                 until = self._take_creation()
             if until <= time.time():
+                pace.count()
                 return
             if until - time.time() > LONGEST_WAIT:
                 moment = times.iso(datetime.fromtimestamp(until, UTC))
                 raise UnavailableError(f"GitHub's rate limit is reached; work goes on by itself after {moment}")
-            time.sleep(max(0, until - time.time()))
+            deadlines.sleep(until - time.time())
 
     def _blocked_until(self, resource: str) -> float:
         state = files.read_json(self.path)
