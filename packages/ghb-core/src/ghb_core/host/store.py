@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit
 
-from ghb_core.base import clock, files, git, hosts, ids, paths
+from ghb_core.base import certificates, clock, files, git, hosts, ids, paths
 from ghb_core.base.command import LONG, Done, run_command
 from ghb_core.base.errors import GhbError, UnavailableError, UsageError
 from ghb_core.base.text import one_line
@@ -102,6 +102,7 @@ class Store:
             f"url.{url}.insteadOf": url,
             f"url.{url}.pushInsteadOf": url,
             f"http.{url}.extraHeader": f"Authorization: Basic {credentials}",
+            **certificates.git_settings(),
             "http.followRedirects": "false",
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "120",
@@ -110,7 +111,9 @@ class Store:
             "push.gpgSign": "false",
             "push.negotiate": "false",
         }
-        done = run_command(["git", f"--git-dir={self.path}", *args], self.environment(settings), timeout=timeout)
+        done = run_command(
+            ["git", f"--git-dir={self.path}", *args], self.environment(settings), timeout=timeout, is_remote=True
+        )
         if not done.ok and re.search(r"error: 30\d|not found", done.err):
             # Forget the URL, since the repository may have been renamed.
             with suppress(OSError):
