@@ -8,6 +8,7 @@ from enum import Enum, auto
 from queue import Empty, SimpleQueue
 from typing import IO
 
+from ghb_core.base import deadlines
 from ghb_core.base.signals import on_stop_signal
 from ghb_core.model.record import Record
 from ghb_core.tool import records
@@ -38,9 +39,11 @@ class Scheduler:
         self.seen: set[str] = set()
         self.is_reading = True
         self.running = 0
+        self.held: set[str] = set()  # The items whose claim is complete, and whose work a stop must save.
         self.started = time.monotonic()
 
     def run(self, wanted: Iterator[Record]) -> None:
+        deadlines.hurry_when(lambda: self.stopping.is_set() and not self.held)
         with on_stop_signal(lambda: self.inbox.put(_Happening.SIGNAL)):
             threading.Thread(target=self._read, args=[wanted], daemon=True).start()
             while self._has_work():
@@ -110,6 +113,8 @@ class Scheduler:
                 return
             if record.claim:
                 record.claim.others = sum(name.startswith(f"{record.repo.lower()}#") for name in list(self.seen)) - 1
+                self.held.add(record.name)
+                acquisition.callback(self.held.discard, record.name)
                 self.problems.count(hold(record, command, acquisition.locks, self.stopping, free_slots))
             else:  # Its request was answered already.
                 records.emit(record)
