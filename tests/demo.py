@@ -9,12 +9,13 @@ from pathlib import Path
 from harness import World
 
 APP = 'def greet(name):\n    return "Helo, " + name\n'
+TEST = 'from app import greet\n\nassert greet("Ann") == "Hello, Ann"\n'
 AGENT = {
     "say": ["Reading app.py.", "ghb-stage: implement"],
     "write": {"app.py": APP.replace("Helo", "Hello")},
     "commit": "Fix the greeting",
     "sleep": 1,
-    "message": "Corrected the spelling in `greet`.\n\nghb-outcome: complete",
+    "message": "Corrected the spelling in `greet`.\n\nghb-verify: python3 test_app.py\nghb-outcome: complete",
 }
 ASKS = {"write": {}, "commit": None, "message": "1. Into which languages?\n\nghb-outcome: need-attention"}
 
@@ -29,7 +30,7 @@ def command(world, *argv):
 
 
 def demo(world):
-    world.seed(files={"app.py": APP})
+    world.seed(files={"app.py": APP, "test_app.py": TEST})
     world.agent(AGENT, [{"match": "Translate", **ASKS}])
     number = world.add_issue(title="The greeting is misspelt", body="`greet` says Helo.")
     issue = world.issue(number)

@@ -46,7 +46,7 @@ def test_a_failing_verify_is_fixed_in_a_second_round_and_neither_command_leaves_
     assert first["id"] in second["argv"]
     assert files(world) == ["README.md", "copy", "fixed"]
     assert world.show(BRANCH, "README.md") == world.show("main", "README.md")
-    assert "Verify passed" in world.comments(1)[0]
+    assert "**Verified**" in world.comments(1)[0]
     assert not world.pulls()[0]["pull"]["draft"]
 
 
@@ -88,7 +88,8 @@ def test_the_pull_request_has_the_agents_words_until_a_person_edits_it(world):
             world.api("PATCH", "pulls/2", {"body": world.pulls()[0]["body"] + "\nMine"})
     [pull] = world.pulls()
     assert pull["title"] == "Second"
-    assert pull["body"].endswith("Closes #1\n\n## Why\nSecond reason\nMine")
+    assert pull["body"].endswith("\nMine")
+    assert "Closes #1\n\n## Why\nSecond reason\n" in pull["body"]
     assert "reason" not in world.comments(1)[0]
 
 

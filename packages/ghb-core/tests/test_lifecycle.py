@@ -47,7 +47,7 @@ def error(stage, retry):
 CASES = [
     ({}, "complete", "finished", 0),
     ({"salvage": {}, "said": "It is in main.py."}, "complete", "finished", 0),
-    ({"salvage": {}}, "need-attention", "concerns", 0),
+    ({"salvage": {"concerns": ["No change."]}}, "need-attention", "concerns", 0),
     ({"run": DONE | {"outcome": "need-attention"}}, "need-attention", "agent-asked", 0),
     ({"run": DONE | {"outcome": None}}, "need-attention", "concerns", 0),
     ({"run": DONE | {"verify": {"passed": False}}}, "need-attention", "verify-failed", 0),
@@ -114,7 +114,7 @@ def labels_after(change, present):
     ("facts", "wanted", "ends_round"),
     [
         ({}, {"claude", "ai-complete"}, True),
-        ({"salvage": {}}, {"claude", "ai-need-attention"}, True),
+        ({"salvage": {"concerns": ["No change."]}}, {"claude", "ai-need-attention"}, True),
         ({"run": {"status": "failed"}}, {"claude"}, False),
         ({"request": {}, "salvage": {}, "said": "It is in main.py."}, {"claude"}, True),
         ({"opt_in": "auto-ai"}, set(), True),

@@ -99,7 +99,7 @@ def test_a_later_turn_keeps_the_parts_that_it_does_not_give_again():
 def test_a_summary_survives_its_file():
     summary = Summary.parse(
         'So.\n<ghb-pr replace>T\nD</ghb-pr><ghb-reply thread="1">R</ghb-reply>'
-        '<ghb-finding path="a" line="2">F</ghb-finding>\nghb-outcome: need-attention'
+        '<ghb-finding path="a" line="2">F</ghb-finding>\nghb-verify: make\nghb-outcome: need-attention'
     )
     assert all(summary)
     assert Summary.parse(summary.to_text()) == summary

@@ -9,7 +9,7 @@ from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
 from ghb_core.tool import entry, records
 
-from . import agents, cron, crontab, findings, machine, repository, schedule
+from . import agents, build, cron, crontab, findings, machine, repository, schedule
 from .findings import FAIL, OK, Finding
 
 EXAMPLE = """ghb-doctor --fix
@@ -21,6 +21,7 @@ def main() -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--fix", action="store_true", help="create the labels that are missing")
     mode.add_argument("--crontab", action="store_true", help="print crontab lines, and write their private env file")
+    mode.add_argument("--build", action="store_true", help="also try the set-up, services and verify on the base")
     parser.add_argument("--no-cron", action="store_true", help="check this environment only")
     entry.run(parser, doctor)
 
@@ -71,4 +72,8 @@ def _examine(args: argparse.Namespace) -> list[Finding]:
     found.append(git)
     found += repository.check(settings, repos, fix=args.fix, dry_run=args.dry_run, has_git=git.status == OK)
     found += [*agents.check(settings), *machine.check(settings, repos)]
-    return found if args.no_cron else cron.judged(found, jobs, settings, dry_run=args.dry_run)
+    if not args.no_cron:
+        found = cron.judged(found, jobs, settings, dry_run=args.dry_run)
+    if args.build:
+        found += build.check(settings, repos, dry_run=args.dry_run)
+    return found

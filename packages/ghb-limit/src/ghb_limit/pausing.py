@@ -26,7 +26,7 @@ def judge(record: Record, config: Config, *, dry_run: bool) -> tuple[LimitSectio
     provider = providers.get(config, run.provider or record.provider or "")
     failure = _failure_of(run, provider, config)
     limit = LimitSection(kind=failure.kind if failure else FailureKind.NONE, retry_at=None)
-    if run.status == RunStatus.SETUP_FAILED and not dry_run:
+    if run.status.is_before_agent and not dry_run:
         limit.shared = _is_repositorys_fault(record, run, config)
     if failure and failure.reset:
         limit.retry_at = times.iso(failure.reset)
@@ -53,11 +53,12 @@ def judge(record: Record, config: Config, *, dry_run: bool) -> tuple[LimitSectio
 
 
 def _is_repositorys_fault(record: Record, run: RunSection, config: Config) -> bool:
-    """Count a failed `setup`, and say whether enough items have failed alike to pause their repository."""
+    """Count a failed `setup` or `services`, and say whether enough items failed alike to pause their repository."""
     from ghb_core.host.secrets import Secrets  # It takes 10 ms to import, and most runs succeed.
 
     last_line = Secrets(config).redact(files.text_or_nothing(run.failure)[-4000:]).strip().rpartition("\n")[2]
-    reason = f"`setup` failed ({run.reason}): {one_line(last_line, 300) or 'it printed nothing'}"
+    key = "services" if run.status == RunStatus.SERVICES_FAILED else "setup"
+    reason = f"`{key}` failed ({run.reason}): {one_line(last_line, 300) or 'it printed nothing'}"
     name = troubles.note(Fault(Scope.ITEM, Step.SETUP, reason, record.repo, record.number))
     return name == failures.subject(record.repo)
 

@@ -32,7 +32,7 @@ def after_run(
     windows = {**before.windows, **usable}
     if failure and not (failure.kind == FailureKind.NONE and run.status == RunStatus.TIMEOUT):
         after = _after_failure(before, name, run, failure, backoff, now)
-    elif before.is_paused(now) or run.status in (RunStatus.STOPPED, RunStatus.SETUP_FAILED):
+    elif before.is_paused(now) or run.status == RunStatus.STOPPED or run.status.is_before_agent:
         # A run that began before a pause says nothing about it, and one that was stopped says nothing at all.
         after = before.copy()
     else:

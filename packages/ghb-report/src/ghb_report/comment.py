@@ -12,9 +12,9 @@ from ghb_core.model import findings, labels
 from ghb_core.model.findings import Effect, Finding
 from ghb_core.model.item import Item, Pull
 from ghb_core.model.lifecycle import Decision, RunFacts
-from ghb_core.model.record import Outcome, RunSection, SalvageSection, Stage, VerifySection
+from ghb_core.model.record import Outcome, RunSection, SalvageSection, Stage
 
-from . import refused_hosts
+from . import refused_hosts, verdict
 from .safe_text import log_tail, publishable
 
 
@@ -30,10 +30,9 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
         parts.append(publishable(facts.summary.message or facts.summary.description, secrets, 40_000))
         parts.append(_remaining_sub_issues(run, item, pull) if is_complete else "")
         parts.append(_left_out_sub_issues(facts.given))
-        parts += _verdict(run.verify, config, secrets)
         parts += [publishable(note, secrets, 500) for note in run.notes[:10]]
         parts.append(publishable(refused_hosts.describe(run.refused_hosts, item), secrets, 5000))
-    parts.append(pull_notes(facts, secrets))
+    parts += [pull_notes(facts, secrets), verdict.output(facts.proof, secrets)]
     has_local_work = any(finding.rule.is_local_work for finding in facts.salvage.findings)
     if has_local_work or (record.error and record.error.stage == Stage.SALVAGE):
         parts.append("The work is kept in this item's workspace on the host; `ghb-status` there shows where.")
@@ -47,7 +46,8 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
 def pull_notes(facts: RunFacts, secrets: Secrets) -> str:
     """What a reviewer should know, for the summary and for the pull request."""
     noted = findings.sentences(findings.with_effect(facts.salvage.findings, Effect.NOTE))
-    return publishable("\n".join(f"- {sentence}" for sentence in noted), secrets, 6000)
+    points = publishable("\n".join(f"- {sentence}" for sentence in noted), secrets, 4500)
+    return "\n\n".join(filter(None, [verdict.sentence(facts.proof, secrets), points]))
 
 
 def _acceptance(found: Sequence[Finding]) -> list[str]:
@@ -81,15 +81,6 @@ def _issue_list(names: list[str]) -> str:
         repo, _, number = name.partition("#")
         by_repo.setdefault(repo, []).append(number)
     return "; ".join(f"{repo} {' '.join(numbers)}" for repo, numbers in by_repo.items())
-
-
-def _verdict(verify: VerifySection | None, config: Config, secrets: Secrets) -> list[str]:
-    if not verify:
-        return []
-    command = f"`` {one_line(config.verify, 500)} ``"
-    if verify.passed:
-        return [publishable(f"Verify passed: {command}", secrets)]
-    return [publishable(f"Verify still failed on run {verify.runs}: {command}", secrets), log_tail(verify.log, secrets)]
 
 
 def _links(item: Item, salvage: SalvageSection, pull: Pull | None) -> list[str]:

@@ -14,7 +14,7 @@ from ghb_core.model.item import HiddenLine, Item, Notice, Pull
 from ghb_core.model.lifecycle import RunFacts, Why
 from ghb_core.model.record import FailureKind, Outcome, RunStatus, Task
 
-from . import answer, comment, pull
+from . import answer, comment, pull, verdict
 from .safe_text import publishable
 
 MAX_HANDLED = 500  # In one hidden line.
@@ -32,6 +32,10 @@ class Publication:
     def _decide(self, facts: RunFacts) -> None:
         self.facts = facts
         self.decision = lifecycle.decide(facts, self.config)
+
+    @property
+    def is_verified(self) -> bool:
+        return self.facts.proof is not None and self.facts.proof.passed
 
     def read_item(self) -> None:
         """Decide on the item as it is now."""
@@ -70,17 +74,21 @@ class Publication:
         if earlier := self.facts.earlier_summary():
             self.pull, self.comment = item.pull, earlier.url
             return
+        # A stopped run opens no pull request. One that it has pushed to must still not keep an earlier verdict.
+        has_moved_pull = item.pull is not None and self.facts.salvage.pushed
         if self.decision.why == Why.CANCELLED:
-            if self.facts.merged_pull():  # The merge closed the item, but its late work must still be seen.
+            # A merge closes the item, but its late work must still be seen.
+            if self.facts.merged_pull() or has_moved_pull:
                 self._ensure_pull(item)
             return
-        if self.decision.outcome != Outcome.STOPPED and not self.facts.closed_pull():
+        if (self.decision.outcome != Outcome.STOPPED or has_moved_pull) and not self.facts.closed_pull():
             self._ensure_pull(item)
         if self.decision.outcome.is_final:
             self._post_summary(item)
         elif self.record.failure_kind == FailureKind.LIMIT:
             body = comment.limit_text(self.facts, self.config, item, self.pull)
             hidden = HiddenLine(run=self.facts.run_id, note=Notice.LIMIT, branch=self._pushed_branch())
+            self._add_proof(hidden)
             earlier = item.open_notice(Notice.LIMIT)
             self.comment = comments.post(self.config, item, self.provider, body, hidden, replacing=earlier)
 
@@ -142,6 +150,7 @@ class Publication:
         given, hidden = self.facts.given, answer.hidden_line(self.facts)
         hidden.outcome = self.decision.outcome
         hidden.branch = self._pushed_branch()
+        self._add_proof(hidden)
         if self.decision.labels.add:  # The round's number lets a later tick add that label, should this one fail to.
             hidden.round = item.round
         if shown := findings.with_effect(self.facts.salvage.findings, Effect.PARK, Effect.HOLD):
@@ -154,6 +163,10 @@ class Publication:
         if self.facts.terms.task == Task.FOLLOW_UP and given.pull:
             hidden.follow_up = given.pull.number
         return hidden
+
+    def _add_proof(self, hidden: HiddenLine) -> None:
+        if proof := verdict.for_hidden_line(self.facts.proof, Secrets(self.config)):
+            hidden.proof = proof
 
     def _pushed_branch(self) -> str:
         """The branch for the hidden line. A name that was never pushed is left out, since anyone may yet take it."""

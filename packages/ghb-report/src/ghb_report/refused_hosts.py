@@ -14,7 +14,8 @@ def describe(refused: Sequence[RefusedHost], item: Item) -> str:
         parts.append(f"The sandbox was not allowed to reach {', '.join(f'`{each.host}`' for each in shown)}.")
     if entries := [each.allowed_by for each in shown if each.allowed_by]:
         parts.append(
-            f"If that was needed, add to `sandbox.hosts` in ghb's config, as in `sandbox: {{hosts: {json.dumps(entries)}}}`."
+            "If that was needed, add to `sandbox.hosts` in ghb's config, "
+            f"as in `sandbox: {{hosts: {json.dumps(entries)}}}`."
         )
     if len(shown) < len(refused):
         command = f"ghb-status {item.repo}#{item.number}"

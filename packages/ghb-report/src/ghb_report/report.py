@@ -18,6 +18,7 @@ from ghb_core.model.record import Outcome, Record, ReportSection, RunSection, Ru
 from ghb_core.model.summary import Summary
 from ghb_core.tool import stage
 
+from . import verdict
 from .publication import Publication
 
 
@@ -32,7 +33,7 @@ def report(record: Record, config: Config, *, dry_run: bool) -> int:
     publication = Publication(_facts_at_hand(record, claim), config, claim)
     if dry_run:
         publication.read_item()
-        record.report = ReportSection(outcome=publication.decision.outcome, pr=None)
+        record.report = ReportSection(outcome=publication.decision.outcome, pr=None, verified=publication.is_verified)
         log.notice(_describe_dry_run(record, publication.decision))
         return 0
 
@@ -63,9 +64,10 @@ def _count_trouble(record: Record, decision: Decision) -> None:
         troubles.note_error(record, record.error.stage, record.error)
         return
     status = record.run.status if record.run else None
-    if decision.ends_round or status not in (RunStatus.STOPPED, RunStatus.SETUP_FAILED):
+    is_before_agent = status is not None and status.is_before_agent
+    if decision.ends_round or not (status == RunStatus.STOPPED or is_before_agent):
         troubles.clear(failures.subject(record.repo, record.number))
-    if status not in (None, RunStatus.SETUP_FAILED) and not record.error:
+    if status and not is_before_agent and not record.error:
         troubles.clear(failures.subject(record.repo))
 
 
@@ -75,15 +77,15 @@ def _facts_at_hand(record: Record, claim: Claim) -> RunFacts:
     given = stored.read(Item, Path(run.thread)) if run and run.thread else Item()
     if not given.number:
         given = claim.item()
-    return RunFacts(
-        record, claim.terms, Summary.parse(files.text_or_nothing(run.summary if run else None)), given, item=given
-    )
+    summary = Summary.parse(files.text_or_nothing(run.summary if run else None))
+    return RunFacts(record, claim.terms, summary, given, item=given, proof=verdict.at_head(record, given))
 
 
 def _account(publication: Publication) -> ReportSection:
     decision, record = publication.decision, publication.facts.record
     pull = publication.pull
     result = ReportSection(outcome=decision.outcome, pr=pull.url if pull else None, comment=publication.comment)
+    result.verified = publication.is_verified
     if decision.failed:
         result.failed = True
     secrets = Secrets(publication.config)
@@ -95,9 +97,10 @@ def _account(publication: Publication) -> ReportSection:
     if decision.why == Why.REPORTED_ALREADY and history.has_run(publication.facts.run_id):
         return result
 
-    reason = _joined(decision.cause, *decision.concerns, last_words)
+    check = verdict.sentence(publication.facts.proof, secrets) if decision.why == Why.VERIFY_FAILED else ""
+    reason = _joined(decision.cause, check.replace("**", "", 2), *decision.concerns, last_words)
     whose: Json = {"repo": record.repo, "number": record.number, "title": record.title, "url": record.url}
-    whose |= {"provider": record.provider, "pr": result.pr, "comment": result.comment}
+    whose |= {"provider": record.provider, "pr": result.pr, "comment": result.comment, "verified": result.verified}
     if record.run and record.run.refused_hosts:
         whose["refused_hosts"] = [each.allowed_by or each.host for each in record.run.refused_hosts]
     ending = {"run": publication.facts.run_id, "outcome": decision.outcome, "failed": decision.failed}

@@ -1,4 +1,4 @@
-"""Build each item's prompt, then run `setup`, the agent and `verify`, confined and on a clock."""
+"""Build each item's prompt, then run `setup`, the agent and the check of its work, confined and on a clock."""
 
 import argparse
 from functools import partial

@@ -7,8 +7,9 @@ from string import Template
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
 from ghb_core.host.workspace import Workspace
-from ghb_core.model import quotations
+from ghb_core.model import check_choice, quotations
 from ghb_core.model.item import Item, PostKind
+from ghb_core.model.proof import Chooser
 from ghb_core.model.record import Record, Task
 from ghb_core.model.state import WorkspaceState
 
@@ -38,13 +39,14 @@ def build(config: Config, record: Record, item: Item, related: Related, workspac
         branch=state.local or "(not checked out yet)",
         base=base,
         notes="".join(f"- {note}\n" for note in notes),
-        closing=closing_rules(),
+        closing=closing_rules(config),
     )
 
 
-def closing_rules() -> str:
+def closing_rules(config: Config) -> str:
     """How a run that may change files ends. The prompt has them too, since not every CLI can keep them apart."""
-    return _packaged("closing")
+    check = _packaged("check") + "\n" if config.verify == "" else ""
+    return Template(_packaged("closing")).substitute(check=check)
 
 
 def _packaged(name: str) -> str:
@@ -83,11 +85,22 @@ def _work_notes(config: Config, item: Item, state: WorkspaceState) -> list[str]:
         notes.append(f"Someone pushed to this branch. First merge {state.pushed} and resolve the conflicts.")
     if made := one_line(", ".join(state.made), 500):
         notes.append(f"Git ignores what `setup` made in {made}; `git add -f` any that belongs.")
-    if config.verify:
-        notes.append(f"When you say complete, ghb runs `{config.verify}`, which must pass.")
+    notes += _check_notes(config, item, state)
     if any(post.kind == PostKind.INLINE for post in item.posts):
         form = '`<ghb-reply thread="NUMBER">text</ghb-reply>`'
         notes.append(f"To answer a review thread, put {form} in your last message.")
+    return notes
+
+
+def _check_notes(config: Config, item: Item, state: WorkspaceState) -> list[str]:
+    notes = []
+    if config.services:
+        notes.append(f"ghb has started the repository's services for you, with `{one_line(config.services, 500)}`.")
+    check = check_choice.choose(config.verify, "", state.failed_check or item.last_proof())
+    if check.chosen_by == Chooser.OWNER:
+        notes.append(f"When you say complete, ghb runs `{check.command}` on a clean checkout, and it must pass.")
+    elif check.command:
+        notes.append(f"Unless you name another, the check stays the one that an earlier run named: `{check.command}`")
     return notes
 
 

@@ -10,6 +10,7 @@ from ghb_core.base.signals import on_stop_signal
 from ghb_core.base.typed import Typed
 from ghb_core.config.schema import Config
 from ghb_core.github import items
+from ghb_core.host.builds import services
 from ghb_core.host.builds.reach import Reach
 from ghb_core.host.builds.supervisor import Supervisor
 from ghb_core.host.claim import Claim
@@ -97,6 +98,7 @@ def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> Run
     stored.write(directory / "thread.json", item)
     related.write(workspace.directory / "context")
     workspace.recover()
+    services.clear(workspace)
 
     reach = Reach.for_item(workspace, provider, item, related.phases)
     supervisor = Supervisor(reach, claim)

@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from ghb_core.base import hosts, paths
 from ghb_core.base.errors import UsageError
@@ -104,6 +105,26 @@ def _providers(node: Node) -> dict[str, ProviderConfig]:
     return found
 
 
+def _bare_word(node: Node) -> str:
+    """A value in lower case, or "" if it is quoted. Quotes make `true` and `false` the shell's commands."""
+    return "" if node.id != "scalar" or node.style else parse.text(node).lower()
+
+
+def _verify(node: Node) -> str | Literal[False]:
+    if _bare_word(node) in ("true", "yes", "on"):
+        raise ValueError(
+            "give the command that checks the work, as in `verify: npm test`; "
+            "leave `verify` out to have the agent name one, or say `verify: false` for no check"
+        )
+    return False if _bare_word(node) in ("false", "no", "off") else parse.shell_command(node)
+
+
+def _services(node: Node) -> str:
+    if node.id != "scalar" or _bare_word(node) in ("true", "yes", "on"):
+        raise ValueError("give one shell command that starts them in the background, as in `services: bin/start-db`")
+    return "" if _bare_word(node) in ("false", "no", "off") else parse.shell_command(node)
+
+
 class RepoSettings(Section):
     """What a repository may override."""
 
@@ -118,7 +139,8 @@ class RepoSettings(Section):
     continuations = setting(parse.count, 10)
     prompt = setting(parse.template, "")
     setup = setting(parse.shell_command, "")
-    verify = setting(parse.shell_command, "")
+    services = setting(_services, "")
+    verify: str | Literal[False] = setting(_verify, "")  # If it is empty, the agent names the check.
     verify_rounds = setting(parse.count, 2)
     follow_up = setting(names_of(choice("ci", "reviews", "conflicts")), [])
     follow_up_rounds = setting(parse.count, 3)

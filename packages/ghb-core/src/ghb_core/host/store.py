@@ -187,5 +187,8 @@ class Store:
         listed = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/pull")
         return dict(line.split(" ") for line in listed.checked("list branches").split("\n") if line)
 
+    def tree_of(self, commit: str) -> str:
+        return self.git("rev-parse", "--verify", f"{commit}^{{tree}}").checked("read a commit").strip()
+
     def contains(self, descendant: str, commit: str) -> bool:
         return commit == descendant or self.git("merge-base", "--is-ancestor", commit, descendant).ok

@@ -132,7 +132,7 @@ def _emptiness(difference: Difference, item: Item, word: LastWord) -> list[Findi
 
 def _needs_no_new_work(item: Item) -> bool:
     """Whether the owner resumed a parked item only to accept its findings, or without asking for anything."""
-    last = next((note for note in reversed(item.notes) if note.outcome), None)
+    last = item.last_summary()
     if not last or last.outcome != Outcome.NEED_ATTENTION:
         return False
     is_asked = item.causes or any(post.at > (last.seen or "") for post in item.instructions())

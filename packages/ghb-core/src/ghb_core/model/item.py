@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from ghb_core.base.typed import Typed
 from ghb_core.model import labels as label_names
+from ghb_core.model.proof import Proof
 from ghb_core.model.record import Outcome
 
 IssueKey = tuple[str, int]  # A repository's name in lower case, and an issue's number.
@@ -69,6 +70,7 @@ class HiddenLine(Typed):
     note: Notice | None = None
     handled: Sequence[str] = ()  # The ids of the causes that this run dealt with.
     findings: Sequence[str] = ()  # The keys of the findings that this summary showed the owner.
+    proof: Proof | None = None  # What was true of the branch's head when this was posted.
     follow_up: int | None = None  # The pull request that this run followed up.
     answers: str | None = None  # The key of the drain's request.
     seen: str | None = None  # The time of the latest post that the agent had.
@@ -231,6 +233,15 @@ class Item(Standing):
     def named_branches(self) -> list[str]:
         """The branches that ghb's own comments say it pushed, the latest first."""
         return [note.branch for note in reversed(self.notes) if note.branch]
+
+    def last_summary(self) -> Mark | None:
+        return next((note for note in reversed(self.notes) if note.outcome), None)
+
+    def last_proof(self) -> Proof | None:
+        """The latest that ghb has posted for the branch of the open pull request, on the item or on that."""
+        branch = self.pull.head if self.pull else None
+        marks = [mark for mark in self.marks if mark.proof and branch in (None, mark.branch)]
+        return max(marks, key=lambda mark: mark.id).proof if marks else None
 
     def all_posts(self) -> list[Post]:
         """The description, then the rest."""

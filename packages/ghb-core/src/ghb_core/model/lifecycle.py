@@ -13,6 +13,7 @@ from ghb_core.model import eligibility, follow_ups, labels
 from ghb_core.model.failures import Trouble
 from ghb_core.model.item import Item, Mark, PostKind, Pull
 from ghb_core.model.labels import LabelChange
+from ghb_core.model.proof import Proof
 from ghb_core.model.record import (
     ErrorSection,
     FailureKind,
@@ -60,6 +61,7 @@ class RunFacts(NamedTuple):
     summary: Summary
     given: Item  # The item as the agent saw it.
     item: Item | None  # The item as it is now. None if it was deleted.
+    proof: Proof | None = None  # What is true of the branch's head. None if ghb has no work there.
     # These can be learnt only while publishing. ghb-report then asks for the decision again.
     lease_lost: bool = False
     pull_refusal: str | None = None
@@ -155,7 +157,7 @@ def _after_finished_run(facts: RunFacts, run: RunSection) -> Decision:
         return Decision(Outcome.NEED_ATTENTION, Why.CONCERNS, terms)  # `_doubts` words this one.
     if run.outcome != Outcome.COMPLETE:
         return Decision(Outcome.NEED_ATTENTION, Why.AGENT_ASKED, terms)
-    if run.verify and not run.verify.passed:
+    if run.verify and run.verify.failed:
         return Decision(Outcome.NEED_ATTENTION, Why.VERIFY_FAILED, terms)
     if facts.salvage.concerns:
         return Decision(Outcome.NEED_ATTENTION, Why.CONCERNS, terms)
@@ -164,7 +166,7 @@ def _after_finished_run(facts: RunFacts, run: RunSection) -> Decision:
 
 def _after_unfinished_run(facts: RunFacts, run: RunSection, config: Config) -> Decision:
     terms, limit, cause = facts.terms, facts.record.limit or LimitSection(), _describe_ending(run)
-    if run.status == RunStatus.SETUP_FAILED:
+    if run.status.is_before_agent:
         return _after_failed_setup(facts, cause, config)
     if facts.salvage.concerns:
         return Decision(Outcome.NEED_ATTENTION, Why.CONCERNS, terms.charged(), cause, failed=True)
@@ -292,6 +294,7 @@ def _with_labels(facts: RunFacts, decision: Decision) -> Decision:
 def _describe_ending(run: RunSection) -> str:
     endings = {
         RunStatus.SETUP_FAILED: "`setup` failed, so the agent was not started",
+        RunStatus.SERVICES_FAILED: "`services` failed, so the agent was not started",
         RunStatus.MAX_TURNS: "The agent ran out of turns (`max_turns`)",
         RunStatus.FAILED: f"The agent failed (exit status {run.exit})",
     }

@@ -8,6 +8,7 @@ from ghb_core.base.errors import GhbError, Retry, Scope
 from ghb_core.base.times import Timestamp
 from ghb_core.base.typed import Typed
 from ghb_core.model.findings import Finding
+from ghb_core.model.proof import Proof
 from ghb_core.model.refusal import Refusal, Skip
 from ghb_core.model.terms import LeaseState
 
@@ -39,6 +40,12 @@ class RunStatus(StrEnum):
     STALLED = "stalled"
     STOPPED = "stopped"
     SETUP_FAILED = "setup-failed"
+    SERVICES_FAILED = "services-failed"
+
+    @property
+    def is_before_agent(self) -> bool:
+        """Whether the run failed before its agent could start."""
+        return self in (RunStatus.SETUP_FAILED, RunStatus.SERVICES_FAILED)
 
 
 class FailureKind(StrEnum):
@@ -120,12 +127,6 @@ class Window(Typed):
     resets_at: float | None = None  # In seconds since 1970.
 
 
-class VerifySection(Typed):
-    passed: bool
-    runs: int = 1
-    log: str | None = None
-
-
 class RefusedHost(Typed):
     """A host that the sandbox was not allowed to reach."""
 
@@ -146,7 +147,7 @@ class RunSection(Typed):
     tokens: Tokens | None = None
     cost: float | None = None
     windows: Mapping[str, Window] = {}
-    verify: VerifySection | None = None
+    verify: Proof | None = None
     phases: Sequence[str] = ()
     left_out: Sequence[str] = ()
     concerns: Sequence[str] = ()
@@ -188,6 +189,7 @@ class ReportSection(Typed):
     outcome: str | None = None  # An Outcome, or a word of the user's own command for the drain.
     pr: str | None = None
     comment: str | None = None
+    verified: bool = False  # The head of the item's branch has passed a check on a clean checkout.
     failed: bool = False
 
 

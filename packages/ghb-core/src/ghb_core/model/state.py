@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ghb_core.base.typed import Typed
 from ghb_core.model.findings import Finding
+from ghb_core.model.proof import Proof
 from ghb_core.model.record import Tokens
 from ghb_core.model.terms import Terms
 
@@ -81,6 +82,7 @@ class WorkspaceState(Typed):
     behind: bool = False  # GitHub has commits that could not be merged in.
     refused: str | None = None  # Why the last push was not made.
     inspected: Inspected | None = None  # ghb-run leaves this for ghb-salvage, which uses it once.
+    failed_check: Proof | None = None  # The last check, if it failed. A run that posts nothing must not forget it.
     has_local_work: bool = False  # Beside its pushed branch it holds something, such as a stash.
     other_branches: Sequence[str] = ()  # The commits of those that have been named as not pushed. They stay out.
     stores: Sequence[str] = ()  # The repositories of its submodules.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ghb_core.model import outcome_line
+from ghb_core.model import check_line, outcome_line
 from ghb_core.model.record import Outcome
 
 _STAGE_LINE = r"(?im)^[ \t*_`>-]*ghb-stage[*_`]*:.*\n?"
@@ -30,10 +30,12 @@ class Summary(NamedTuple):
     remarks: Sequence[Remark] = ()
     replaces: bool = False  # The agent said that its title and description are to replace the present ones.
     outcome: Outcome | None = None
+    check: str = ""  # The command that the agent says will verify its work.
 
     @classmethod
     def parse(cls, text: str) -> "Summary":
         message = re.sub(_STAGE_LINE, "", text.replace("\r\n", "\n"))
+        check, message = check_line.split(message)
         pull_texts = re.findall(_PULL, message) or [("", "")]
         replaces, pull_text = pull_texts[-1]
         _, pull_text = outcome_line.split(pull_text)
@@ -44,7 +46,7 @@ class Summary(NamedTuple):
             message = re.sub(part, "", message)
         outcome, message = outcome_line.split(message)
         return cls(
-            message.strip(), title.strip("#* \r"), description.strip(), replies, remarks, bool(replaces), outcome
+            message.strip(), title.strip("#* \r"), description.strip(), replies, remarks, bool(replaces), outcome, check
         )
 
     @classmethod
@@ -71,6 +73,7 @@ class Summary(NamedTuple):
             replies={**self.replies, **later.replies},
             remarks=later.remarks or self.remarks,
             outcome=later.outcome,
+            check=later.check or self.check,
         )
 
     def continued_by(self, later: "Summary") -> "Summary":
@@ -88,13 +91,15 @@ class Summary(NamedTuple):
             parts.append(f"<{tag}>\n{self.title}\n\n{self.description}\n</ghb-pr>")
         parts += [f'<ghb-reply thread="{root}">{said}</ghb-reply>' for root, said in self.replies.items()]
         parts += [f'<ghb-finding path="{path}" line="{line}">{said}</ghb-finding>' for path, line, said in self.remarks]
+        if self.check:
+            parts.append(f"ghb-verify: {self.check}")
         if self.outcome:
             parts.append(f"ghb-outcome: {self.outcome}")
         return "\n\n".join(filter(None, parts))
 
     @property
     def _has_parts(self) -> bool:
-        return bool(self.title or self.replies or self.remarks)
+        return bool(self.title or self.replies or self.remarks or self.check)
 
     @property
     def _says_something(self) -> bool:

@@ -6,13 +6,12 @@ from contextlib import suppress
 
 from ghb_core.base import clock, files
 from ghb_core.base.errors import GhbError, NeedsPersonError
-from ghb_core.config.schema import Config
 from ghb_core.host.store import Store
 from ghb_core.host.work import difference, gather, leftovers, scan, surroundings, unfinished
 from ghb_core.host.work.bundle import bring_to_store
 from ghb_core.host.work.straighten import base_commit, straighten
 from ghb_core.host.workspace import Workspace
-from ghb_core.model import file_kinds, findings, inspection
+from ghb_core.model import check_choice, file_kinds, findings, inspection
 from ghb_core.model.findings import Effect, Finding, Flaw
 from ghb_core.model.inspection import LastWord, Surroundings
 from ghb_core.model.item import Item
@@ -66,7 +65,7 @@ def settle_and_inspect(
         stray=gathered.stray,
         files=len(found.changes),
         changed_in_round=found.changed_in_round,
-        findings=inspection.inspect(found, beside, item, _last_word(workspace.config, run)),
+        findings=inspection.inspect(found, beside, item, _last_word(workspace, item, run)),
         has_local_work=any(each.rule.is_local_work for each in inspection.beside_the_branch(beside)),
     )
 
@@ -95,8 +94,10 @@ def _fetch_if_possible(store: Store) -> None:
         store.fetch(unless_since=clock.uptime())
 
 
-def _last_word(config: Config, run: RunSection | None) -> LastWord:
+def _last_word(workspace: Workspace, item: Item, run: RunSection | None) -> LastWord:
     if not run:
         return LastWord()
     summary = Summary.parse(files.text_or_nothing(run.summary))
-    return LastWord(run.outcome == Outcome.COMPLETE, summary.is_answer, config.verify)
+    previous = workspace.state.failed_check or item.last_proof()
+    check = check_choice.choose(workspace.config.verify, summary.check, previous)
+    return LastWord(run.outcome == Outcome.COMPLETE, summary.is_answer, check.command)
