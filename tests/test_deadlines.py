@@ -106,6 +106,19 @@ def test_a_comment_is_not_doubled_when_its_reply_is_dropped_and_reads_are_stale(
     assert len(sent) == posts
 
 
+@pytest.mark.usefixtures("in_process")
+def test_an_answer_that_its_thread_refuses_becomes_a_comment(world):
+    world.push("topic", {"a.txt": "a\n"})
+    n = world.api("POST", "pulls", {"title": "Topic", "head": "topic", "base": "main"})["number"]
+    world.github.add_fault("error", method="POST", path="/replies$", status=422)
+    config = load_config()
+
+    comments.reply(config, items.read(config, REPO, n), 1, "claude", "Because.", HiddenLine(run="a1"))
+
+    [posted] = world.comments(n)
+    assert posted.endswith("Because.")
+
+
 @pytest.mark.scenario
 def test_a_token_file_that_is_replaced_during_a_run_is_used_at_once(world):
     token_file = world.host.home / "token"
