@@ -63,6 +63,18 @@ def test_the_agents_check_verifies_and_an_answer_leaves_that(world):
     assert_told(world, "**Not verified**: the branch has changed")
 
 
+def test_a_ready_pull_request_that_fails_its_check_becomes_a_draft_without_a_push(world):
+    world.add_issue()
+    world.tick()
+    resume(world, {"message": "Which?\nghb-outcome: need-attention"})
+    world.tick()
+    assert not is_draft(world)
+    world.configure(verify="test -e mended", verify_rounds=0)
+    resume(world, ANSWER, "ai-need-attention")
+    assert tick(world) == ("need-attention", False)
+    assert is_draft(world)
+
+
 @pytest.mark.parametrize(
     ("config", "behaviour", "reason"),
     [

@@ -69,9 +69,10 @@ def ensure(
         pull = _find_open(config, facts.record, salvage.branch)
     if pull.by_ghb:
         _update_text(facts, item, pull, wording, complete=complete)
+        has_failed_check = facts.proof is not None and facts.proof.failed
         if complete and pull.draft:
             client().graphql(_SET_DRAFT % "markPullRequestReadyForReview", id=pull.id)
-        elif not complete and not pull.draft and salvage.pushed:
+        elif not complete and not pull.draft and (salvage.pushed or has_failed_check):
             client().graphql(_SET_DRAFT % "convertPullRequestToDraft", id=pull.id)
     return pull
 
