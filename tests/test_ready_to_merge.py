@@ -116,6 +116,10 @@ def fail_ci(world, ref=BRANCH):
     )
 
 
+def run_ci(world, job, **run):
+    world.seed(runs=[{"name": "CI", "ref": BRANCH, "conclusion": "failure", "jobs": [job], **run}])
+
+
 def review(world, user="ann", body="Rename this"):
     comment = {"path": "fix-1.txt", "line": 1, "body": body}
     world.api("POST", "pulls/2/reviews", {"event": "COMMENT", "comments": [comment]}, user=user)
@@ -169,6 +173,75 @@ class TestFollowUp:
         review(world, user="eve")
         settle(world)
         assert len(world.agent_runs()) == 1
+
+    @pytest.mark.parametrize("can_read_checks", [True, False])
+    def test_causes_that_do_not_stand_start_nothing(self, world, can_read_checks):
+        if not can_read_checks:
+            world.github.add_fault("error", path="/check-runs", status=403)
+        fail_ci(world)
+        run_ci(world, {"name": "unit"}, conclusion="success")
+        run_ci(world, {"name": "deploy", "began": False, "log": None}, name="Deploy")
+        world.api("POST", "pulls/2/reviews", {"event": "COMMENT", "body": "LGTM"})
+        world.configure(trusted=["ann", "bob"])
+        world.api("POST", "pulls/2/reviews", {"event": "APPROVE", "body": "LGTM"}, user="bob")
+        inline = [{"path": "fix-1.txt", "line": 1, "body": "Rename this"}]
+        asked = {"event": "REQUEST_CHANGES", "body": "No", "comments": inline}
+        review_id = world.api("POST", "pulls/2/reviews", asked, user="bob")["id"]
+        [record] = world.run("ghb-discover").records
+        assert [cause.partition("-")[0] for cause in record["causes"]] in (["review", "inline"], ["inline", "review"])
+
+        world.api("PUT", f"pulls/2/reviews/{review_id}/dismissals", {"message": "Fine after all"})
+
+        settle(world)
+        assert (len(world.agent_runs()), len(world.comments(1))) == (1, 1)
+
+    @pytest.mark.parametrize("other", [{"name": "Nightly"}, {"event": "pull_request"}])
+    def test_a_pass_in_another_workflow_or_event_hides_no_failure(self, world, other):
+        fail_ci(world)
+        run_ci(world, {"name": "unit"}, conclusion="success", **other)
+        assert len(world.run("ghb-discover").records) == 1
+
+    def test_the_agent_gets_the_failure_and_the_whole_log(self, world):
+        log = "set up\n" * 9000 + "BOOM\n##[error]Process completed with exit code 1.\n" + f"{'clean' * 30}\n" * 200
+        run_ci(world, {"name": "unit", "log": log})
+        world.sandbox()
+        world.agent({"run": [["sh", "-c", "cp ../context/job-*.log seen.txt"]], "commit": "Copy it"})
+        world.tick()
+        assert "BOOM\n##[error]" in world.agent_runs()[1]["prompt"]
+        assert "/context/job-" in world.agent_runs()[1]["prompt"]
+        assert world.show(BRANCH, "seen.txt") == log
+
+    def test_a_job_with_no_log_is_followed_up_with_githubs_reason(self, world):
+        run_ci(world, {"name": "unit", "log": None, "annotations": ["The runner lost communication"]})
+        world.tick()
+        assert "The runner lost communication" in world.agent_runs()[1]["prompt"]
+        assert world.labels(1) == {"claude", "ai-complete"}
+
+    def test_one_refusal_of_check_runs_hides_nothing(self, world):
+        world.github.add_fault("error", path="/check-runs", status=403, count=1)
+        world.seed(check_runs=[{"name": "other", "ref": BRANCH, "conclusion": "failure"}])
+        assert len(world.run("ghb-discover").records) == 1
+
+    def test_a_token_that_cannot_read_statuses_sees_the_rest_and_fails_the_doctor(self, world):
+        def verdict():
+            found = world.run("ghb-doctor", "--no-cron", check=False).records
+            return next(each for each in found if each["check"] == "follow-up")
+
+        assert verdict()["status"] == "ok"
+        world.github.add_fault("error", path=r"/status\?", status=403)
+        settle(world)
+        fail_ci(world)
+        assert len(world.run("ghb-discover").records) == 1
+        assert verdict()["status"] == "fail"
+        assert "Commit statuses" in verdict()["message"]
+
+    @pytest.mark.parametrize("path", ["/pulls/2$", "/pulls/2/reviews", r"/pulls\?"])
+    def test_a_pull_request_that_cannot_be_read_holds_up_no_other_item(self, world, path):
+        world.github.add_fault("error", method="GET", path=path, status=422)
+        number = world.add_issue()
+        assert [record["number"] for record in world.run("ghb-discover").records] == [number]
+        [row] = [each for each in world.run("ghb-status").records if each.get("number") == 1]
+        assert "could not look for follow-ups" in row["reason"]
 
     def test_it_is_off_by_default(self, world):
         world.configure(follow_up=None)

@@ -158,7 +158,9 @@ class CheckRun:
     created_at: int
     summary: str | None = None
     run: WorkflowRun | None = None
-    log: str = ""
+    log: str | None = ""  # None if the storage host has none.
+    began: bool = True
+    annotations: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -227,7 +229,8 @@ class Repo:
         return [issue for issue in self.issues.values() if issue.pull]
 
     def latest_checks(self, sha: str) -> list[CheckRun]:
-        return list({check.name: check for check in self.checks if check.sha == sha}.values())
+        """The latest of each name in each workflow run. A newer run does not hide an older one's checks."""
+        return list({(check.run, check.name): check for check in self.checks if check.sha == sha}.values())
 
     def latest_statuses(self, sha: str) -> list[Status]:
         return list({status.context.lower(): status for status in self.statuses if status.sha == sha}.values())

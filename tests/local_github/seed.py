@@ -69,6 +69,7 @@ class Seeder:
         archived: bool | None = None,
         protected: list[str] | None = None,
         reject_pushes: bool | None = None,
+        former_name: str | None = None,
         collaborators: Mapping[str, str] = {},
         members: Sequence[str] = (),
         files: dict[str, str] | None = None,
@@ -80,6 +81,8 @@ class Seeder:
         runs: Sequence[Spec] = (),
     ) -> None:
         repo = self.world.repos.get(name.lower()) or self._new_repo(name, default_branch, None)
+        if former_name:  # GitHub redirects it. Here it simply leads to the same repository.
+            self.world.repos[former_name.lower()] = repo
         settings = {"private": private, "archived": archived, "protected": protected, "reject_pushes": reject_pushes}
         for setting, value in settings.items():
             if value is not None:
@@ -301,7 +304,9 @@ class Seeder:
         status: str = "completed",
         conclusion: str = "success",
         summary: str | None = None,
-        log: str = "",
+        log: str | None = "",
+        began: bool = True,
+        annotations: Sequence[str] = (),
     ) -> None:
         repo.checks.append(
             self.world.add(
@@ -314,6 +319,8 @@ class Seeder:
                 conclusion=conclusion if status == "completed" else None,
                 summary=summary,
                 log=log,
+                began=began,
+                annotations=list(annotations),
                 created_at=self.world.clock.now(),
             )
         )

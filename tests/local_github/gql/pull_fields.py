@@ -32,7 +32,7 @@ fields(
     ),
 )
 fields("PullRequestReview", state=attr("state"), commit=lambda review, call: commit(review.issue.repo, review.commit))
-fields("PullRequestReviewComment", state=const("SUBMITTED"), diffHunk=attr("hunk"))
+fields("PullRequestReviewComment", state=const("SUBMITTED"), diffHunk=attr("hunk"), pullRequestReview=attr("review"))
 fields(
     "PullRequestReviewThread",
     id=lambda thread, call: f"PRRT_{thread.subject.id}",

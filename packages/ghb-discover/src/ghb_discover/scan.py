@@ -43,6 +43,9 @@ def scan(config: Config, repo: str, service: Service) -> list[Record]:
     for number, watched in watch.needing_follow_up(trust, unleased).items():
         record = found[number]
         record.drop("skipped", "skip_code")
+        if watched.trouble:
+            record.skip(Refusal(Skip.UNREADABLE_PULL, watched.trouble))
+            continue
         record.task, record.causes = Task.FOLLOW_UP, watched.causes
         _judge(record, watched, service, lifted=[labels.COMPLETE])
 

@@ -9,7 +9,7 @@ from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
 from ghb_core.tool import entry, records
 
-from . import agents, build, cron, crontab, findings, machine, repository, schedule
+from . import agents, build, cron, crontab, findings, follow_ups, machine, repository, schedule
 from .findings import FAIL, OK, Finding
 
 EXAMPLE = """ghb-doctor --fix
@@ -71,6 +71,7 @@ def _examine(args: argparse.Namespace) -> list[Finding]:
     git = machine.git_version()
     found.append(git)
     found += repository.check(settings, repos, fix=args.fix, dry_run=args.dry_run, has_git=git.status == OK)
+    found += follow_ups.check(settings, repos)
     found += [*agents.check(settings), *machine.check(settings, repos)]
     if not args.no_cron:
         found = cron.judged(found, jobs, settings, dry_run=args.dry_run)

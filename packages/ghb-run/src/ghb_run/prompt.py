@@ -33,7 +33,7 @@ def build(config: Config, record: Record, item: Item, related: Related, workspac
         template = config.prompt or _packaged(Task.WORK)
         notes += [*_work_notes(config, item, state), *related.notes(context), *_command_notes(item, workspace)]
     return Template(template).safe_substitute(
-        thread=render(item) + _phases(related) + follow_up.describe(item, base),
+        thread=render(item) + _phases(related) + follow_up.describe(item, base, context if workspace else None),
         repo=item.repo,
         number=item.number,
         branch=state.local or "(not checked out yet)",

@@ -89,6 +89,7 @@ def post_of(source: Published, trust: Trust, *, or_untrusted: bool = False) -> P
         post.root, post.resolved = source.root, source.is_resolved
         post.path, post.line = place["path"], place["line"] or place["originalLine"]
         post.outdated = place["line"] is None and place["originalLine"] is not None
+        post.state = (node.get("pullRequestReview") or {}).get("state", "")
         post.hunk = _end_of_hunk(node.get("diffHunk") or "")
     return post
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ghb_core import Json
+from ghb_core.base.errors import GhbError
 from ghb_core.github import edits
 from ghb_core.github.client import overlapped
 from ghb_core.github.trust import Trust
@@ -42,9 +43,13 @@ def budget(trust: Trust, most: int, leases: Mapping[int, Lease]) -> PullBudget:
     """How much of `max_open_prs` is used."""
 
     def is_reviewed(pull: Json) -> bool:
+        try:
+            submitted = reviews(trust, pull)
+        except GhbError:  # One pull request that cannot be read must not stop the repository's queue.
+            return False
         return any(
             trust.trusts(review["user"]) or review["author_association"] in ("OWNER", "MEMBER", "COLLABORATOR")
-            for review in reviews(trust, pull)
+            for review in submitted
         )
 
     open_pulls = by_issue(trust, trust.repo)

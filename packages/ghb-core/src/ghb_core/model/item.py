@@ -35,7 +35,7 @@ class Post(Typed):
     author: str
     at: str
     text: str
-    state: str = ""  # A review's verdict, as GitHub names it.
+    state: str = ""  # The verdict of a review, or of the one that a comment is part of, as GitHub names it.
     # The rest are for a comment in a review thread.
     root: int | None = None  # The id of the thread's first comment.
     resolved: bool = False
