@@ -79,13 +79,13 @@ def test_a_request_of_the_drain(task, fields, code):
     ],
 )
 def test_whether_a_lease_may_be_taken(terms, holder_lives, watched_for, is_free):
-    here = Viewpoint("here", holder_lives, watched_for)
+    here = Viewpoint(Terms.parse(terms).host == "here", holder_lives, watched_for)
     assert (obstacle(Terms.parse(terms), here, reclaim=True) is None) == is_free
 
 
 def test_without_reclaim_a_dead_holders_lease_stays():
-    assert obstacle(Terms(host="here"), Viewpoint("here", False, 0), reclaim=False)
-    assert not obstacle(Terms(host="here").charged(), Viewpoint("here", False, 0), reclaim=False)
+    assert obstacle(Terms(host="here"), Viewpoint(True, False, 0), reclaim=False)
+    assert not obstacle(Terms(host="here").charged(), Viewpoint(True, False, 0), reclaim=False)
 
 
 def test_a_new_claim_uses_an_attempt_and_inherits_the_counts():

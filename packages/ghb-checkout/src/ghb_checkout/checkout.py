@@ -1,10 +1,11 @@
 """Bring the store up to date, choose the branch, and make or refresh the clone."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
 
 from ghb_core.base import clock, times
-from ghb_core.base.errors import GhbError, NeedsPersonError
+from ghb_core.base.errors import GhbError, NeedsPersonError, Retry
 from ghb_core.config.schema import Config
 from ghb_core.github import items
 from ghb_core.github.client import client
@@ -18,13 +19,13 @@ from ghb_core.host.workspace import Workspace
 from ghb_core.model.item import Item
 from ghb_core.model.record import Record, WorkspaceSection
 
-from . import branch, pushes, reading, refresh
+from . import branch, damage, pushes, reading, refresh
 
 
 def checkout(record: Record, config: Config, *, dry_run: bool) -> None:
     if record.claim:
         claim = Claim.of(record)
-        _check_out(record, config, claim.item(), claim.key, claim.read().began, dry_run=dry_run)
+        _check_out_despite_damage(record, config, claim.item(), claim.key, claim.read().began, dry_run=dry_run)
         return
     item = items.require(config, record)
     if not item.description:
@@ -34,7 +35,39 @@ def checkout(record: Record, config: Config, *, dry_run: bool) -> None:
             sandbox.require(config)
             if not holding.reserve():
                 raise GhbError("a run on this host is using its workspace; wait for that to end")
-        _check_out(record, config, item, item.key, clock.uptime(), dry_run=dry_run)
+        _check_out_despite_damage(record, config, item, item.key, clock.uptime(), dry_run=dry_run)
+
+
+def _check_out_despite_damage(
+    record: Record, config: Config, item: Item, key: int | str, began: float | None, *, dry_run: bool
+) -> None:
+    """If the checkout fails and the store turns out to be damaged, fetch it anew and try once more."""
+    try:
+        _check_out(record, config, item, key, began, dry_run=dry_run)
+    except GhbError as error:
+        store = Store(record.repo)
+        if dry_run or error.retry != Retry.COUNTED or not store.path.exists():
+            raise
+        store.repair()
+        if store.was_fetched():
+            raise
+        _check_out(record, config, item, key, began, dry_run=dry_run)
+
+
+def _clear_damage(config: Config, item: Item, key: int | str, began: float | None) -> None:
+    """Set aside the item's damaged workspaces. The store comes first, since its damage shows in them too."""
+    store = Store(item.repo)
+    for workspace in Workspace.existing(config, item.repo, key):
+        if not workspace.path.exists():
+            continue
+        # Work can be unsaved because of a power cut, or because the store could not take it.
+        if workspace.state.unsaved or damage.is_damaged(workspace):
+            store.repair()
+            _fetch(store, item, began)
+            with suppress(GhbError):  # In a damaged repository this fails too.
+                workspace.recover(in_any_case=True)
+            if damage.is_damaged(workspace):
+                damage.put_away(workspace, item.number)
 
 
 def _check_out(
@@ -46,6 +79,8 @@ def _check_out(
         if not dry_run:
             reading.prepare(workspace, item, _fetch(store, item, began) if config.is_home(store.repo) else None)
     else:
+        if not dry_run:
+            _clear_damage(config, item, key, began)
         refs = _refs_seen(item) if dry_run else _fetch(store, item, began)
         remote = [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]
         earlier = {each.state.branch: each for each in reversed(Workspace.existing(config, record.repo, key))}

@@ -126,7 +126,7 @@ def _release_lease(record: Record, *, force: bool, dry_run: bool) -> None:
     if not lease or not (is_this_claim or force):
         log.info(f"{record.name}: it is released already")
         return
-    if lease.terms.host != leases.host_id() and not force:
+    if not leases.is_ours(record.repo, key, lease.terms) and not force:
         raise GhbError("another host holds its lease; if that host is gone, add --force")
     claim = Claim(record.repo, key)
     with Holding(claim) as holding:

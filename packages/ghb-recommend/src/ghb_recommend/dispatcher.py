@@ -77,8 +77,8 @@ def _slots(
     config: Config, repo: str, adapters: list[str], live: list[_LiveLease], given: dict[str, str] | None
 ) -> dict[str, str]:
     """USED/MAX on this host: for each adapter, then for this repository in total, then for all repositories."""
-    held = [each.terms for each in live if each.terms.is_held]
-    used = Counter(terms.provider for terms in held if terms.host == leases.host_id())
+    held = [each for each in live if each.terms.is_held]
+    used = Counter(each.terms.provider for each in held if leases.is_ours(repo, each.number, each.terms))
     sums = {
         "total": f"{used.total()}/{config.jobs}",
         "global": f"{used.total() + _runs_in_other_repos(repo)}/{config.jobs}",

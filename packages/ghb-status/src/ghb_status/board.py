@@ -141,8 +141,8 @@ def _waiting(ending: Json) -> Json:
 
 def _placed(record: Record, holder: Terms | None, ending: Json, paused: dict[str, Pause]) -> Json:
     """The state of an item that ghb-discover listed, and that no process on this host holds."""
-    if holder and _is_held(record):
-        is_ours = holder.host == leases.host_id()
+    if holder and record.lease and _is_held(record):
+        is_ours = leases.is_ours(record.repo, record.lease.number or record.number, holder)
         # A supervised lease of this host that no process holds is a dead run.
         if not (is_ours and holder.supervised):
             run = {"provider": holder.provider, "host": "this" if is_ours else holder.host[:8], "stage": _stage(record)}

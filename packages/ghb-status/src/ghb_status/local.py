@@ -8,6 +8,7 @@ from pathlib import Path
 from ghb_core import Json
 from ghb_core.base import hosts, paths, stored
 from ghb_core.config.schema import Config
+from ghb_core.host import set_aside
 from ghb_core.host.claim import Claim
 from ghb_core.host.history import Event
 from ghb_core.host.workspace import Workspace
@@ -58,13 +59,15 @@ def running(claim: Claim) -> Json:
 
 
 def kept(config: Config, live: list[Claim]) -> Iterator[Json]:
-    """The workspaces that hold what GitHub does not have yet."""
+    """The workspaces that hold what GitHub does not have yet, and what was set aside as damaged."""
     in_use = {(claim.repo, claim.key) for claim in live}
     for workspace in Workspace.every(config):
         if (workspace.repo, workspace.key) not in in_use and (reason := _why_kept(workspace)):
             workspace.disarm()  # A run that was killed could not do this.
             item = {"repo": workspace.repo, "number": workspace.state.number}
             yield {"state": "kept", **item, "path": str(workspace.path), "reason": reason}
+    for path, note in set_aside.listed():
+        yield {"state": "kept", "repo": note.repo, "number": note.number, "path": str(path), "reason": note.reason}
 
 
 def _why_kept(workspace: Workspace) -> str | None:

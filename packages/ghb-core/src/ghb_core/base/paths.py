@@ -88,12 +88,14 @@ RECOMMEND_LOCKS = Place(state_dir, "recommend")
 LOGINS = Place(state_dir, "logins")  # The locks under which a CLI renews its login.
 SETUP_HOSTS = Place(state_dir, "setup-hosts")
 STORES = Place(state_dir, "stores")  # Workspaces borrow a store's objects, so only the owner deletes one.
+DAMAGED_WORKSPACES = Place(state_dir, "damaged-workspaces")  # They may hold unpushed work.
 
 # The sweep takes these two only from an item that is at rest, and never takes unpushed work.
 WORKSPACES = Place(state_dir, "workspaces", 7 * DAY, f"{_REPO}/*")
 CLAIMS = Place(state_dir, "claims", 7 * DAY, f"{_REPO}/*")
 
 RUNS = Place(state_dir, "runs", 30 * DAY, f"{_REPO}/*/*")
+DAMAGED_OBJECTS = Place(state_dir, "damaged-objects", 7 * DAY, f"{_REPO}/*")
 TRASH = Place(state_dir, "trash", HOUR)
 CHECKOUTS = Place(state_dir, "checkouts", DAY)  # Clean checkouts. Only a crash leaves one behind.
 STAND_INS = Place(state_dir, "stand-ins", 30 * DAY)  # What a sandbox shows in place of a file with a secret.

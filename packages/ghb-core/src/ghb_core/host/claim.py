@@ -92,7 +92,7 @@ class Claim:
             before = last_claim.next  # The release of this host's last claim never reached GitHub.
         deadline = clock.uptime() + SAFE_SHARE * wanted.seconds
         terms = wanted.following(before)._replace(
-            id=ids.new_id(), host=leases.host_id(), started=times.iso(clock.now())
+            id=ids.new_id(), host=leases.host_id(self.repo), started=times.iso(clock.now())
         )
         try:
             commit = ref.move(previous.commit if previous else None, terms)

@@ -36,6 +36,7 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
     identity = owner if owner.keys() >= git.IDENTITY.keys() else git.IDENTITY
     # Without the owner's config no filter runs, so LFS files stay pointers.
     env = store.environment() | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    env |= {"HOME": os.devnull, "XDG_CONFIG_HOME": os.devnull}  # Git 2.31 does not know GIT_CONFIG_GLOBAL.
     symlinks = "false" if state.read_only else "true"  # A stranger's link could lead anywhere.
     args = [str(store.path), str(aside), state.local, commit, identity["user.name"], identity["user.email"]]
     args += [state.upstream, symlinks]

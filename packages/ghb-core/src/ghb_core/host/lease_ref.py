@@ -8,7 +8,7 @@ from ghb_core.base import clock, git, ids
 from ghb_core.base.command import LONG, Done
 from ghb_core.base.errors import GhbError, LeaseLostError, Retry, UnavailableError
 from ghb_core.base.text import one_line
-from ghb_core.host import leases
+from ghb_core.host import git_failures, leases
 from ghb_core.host.store import SHORT, TRIES, Store
 from ghb_core.model.terms import LEASE_VERSION, Lease, Terms
 
@@ -48,8 +48,9 @@ class LeaseRef:
                 if not (current and old and self._same_run(current, old)):
                     raise LeaseLostError(LOST)
                 old = current  # An earlier push of ours landed after all.
-            elif is_refusal(done) and (tries or (work and "stale info" in done.out)):
+            elif (tries and git_failures.is_final_refusal(done)) or (work and git_failures.is_stale(done)):
                 raise PushRefusedError(f"GitHub refused the push: {push_problem(done)}")
+            self.store.mend(done.err)
             clock.back_off(tries - 1)
         raise UnavailableError(f"could not push to {self.store.repo}: {push_problem(done)}; the next tick tries again")
 
@@ -71,9 +72,8 @@ class LeaseRef:
 
 
 def is_refusal(done: Done) -> bool:
-    """Whether GitHub said no to a push, as against a failure of the network or a busy ref."""
-    is_busy = "cannot lock" in done.err or "failed to update ref" in done.out
-    return ("rejected]" in done.out and not is_busy) or "error: 403" in done.err
+    """Whether the same push would fail again, as against an outage."""
+    return git_failures.is_final_refusal(done) or git_failures.is_stale(done)
 
 
 def push_problem(done: Done) -> str:

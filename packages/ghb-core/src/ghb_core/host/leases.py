@@ -1,6 +1,7 @@
 """Look at a repository's leases from this host. A lease is a ref on GitHub whose commit message holds its terms."""
 
 import json
+import os
 from pathlib import Path
 
 from ghb_core.base import clock, files, ids, paths, stored
@@ -8,6 +9,7 @@ from ghb_core.base.typed import Typed
 from ghb_core.config.schema import Config
 from ghb_core.github.client import RefusedError, client, overlapped
 from ghb_core.model.refusal import Refusal
+from ghb_core.model.state import ClaimState
 from ghb_core.model.terms import Lease, Terms, Viewpoint, obstacle
 
 
@@ -16,13 +18,30 @@ class _Sighting(Typed):
     at: float = -1  # The uptime at which this host first saw that commit.
 
 
-def host_id() -> str:
-    """A host is a state directory, and has a random id."""
+def host_id(repo: str) -> str:
+    """What this host calls itself in a repository's leases.
+
+    A host takes its own lease back when its local lock is free, so all who share an id must share that lock.
+    A copy of the state directory has other locks, and so has the same repository under another name.
+    """
+    machine = [files.text_or_nothing("/etc/machine-id"), os.uname().nodename]
+    return ids.digest(_random_id(), machine, paths.state_dir(), repo.lower())[:16]
+
+
+def _random_id() -> str:
     path = paths.HOST_ID.path
     if not files.read_json(path).get("id"):
         with files.editing(path) as host:
             host["id"] = host.get("id") or ids.new_id()
     return str(files.read_json(path)["id"])
+
+
+def is_ours(repo: str, key: int | str, terms: Terms) -> bool:
+    """Whether this host took the lease, under this name of the repository."""
+    if terms.host == _random_id():
+        # Release 0.1.0 gave the random id alone, which copies share. The claim's file tells them apart.
+        return stored.read(ClaimState, local_file(repo, key, "json")).terms.id == terms.id
+    return terms.host == host_id(repo)
 
 
 def local_file(repo: str, key: int | str, suffix: str) -> Path:
@@ -74,4 +93,5 @@ def watch(repo: str, key: int | str, lease: Lease) -> float:
 def refusal(config: Config, repo: str, key: int | str, lease: Lease, *, idle_here: bool = False) -> Refusal | None:
     """Why this host cannot take a lease now. `idle_here` says that no process on this host holds the item."""
     holder_lives = not idle_here and files.is_locked(local_file(repo, key, "holder"))
-    return obstacle(lease.terms, Viewpoint(host_id(), holder_lives, watch(repo, key, lease)), reclaim=config.reclaim)
+    here = Viewpoint(is_ours(repo, key, lease.terms), holder_lives, watch(repo, key, lease))
+    return obstacle(lease.terms, here, reclaim=config.reclaim)

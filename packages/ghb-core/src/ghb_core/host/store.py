@@ -3,6 +3,7 @@
 import os
 import re
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,16 +12,19 @@ from urllib.parse import urlsplit
 
 from ghb_core.base import certificates, clock, files, git, hosts, ids, paths
 from ghb_core.base.command import LONG, Done, run_command
-from ghb_core.base.errors import GhbError, UnavailableError, UsageError
-from ghb_core.base.text import one_line
+from ghb_core.base.errors import GhbError
+from ghb_core.base.times import HOUR
 from ghb_core.config.loading import load_config
 from ghb_core.github.client import RefusedError, client
 from ghb_core.github.queries import missing_repository
+from ghb_core.host import git_failures, set_aside, store_files
 
 TRIES = 5
 SHORT = 60  # Seconds, for calls that move only a ref.
 _SKELETON = {"HEAD": "ref: refs/heads/main\n", "config": "[core]\nbare = true\n"}
-_DAMAGE = "bad object|broken ref|reference broken|object file .* is empty|line in .*packed-refs"
+# The owner's `init` settings must not choose formats that GitHub or the repairs here cannot use.
+_FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+_REPAIRED = "its store had damaged objects, which were set aside to be fetched again; you may delete them"
 
 
 def _may_get_token(url: str) -> bool:
@@ -30,6 +34,12 @@ def _may_get_token(url: str) -> bool:
     except ValueError:
         return False
     return parts.scheme == urlsplit(hosts.api_url()).scheme and parts.hostname == hosts.web_host()
+
+
+def _is_usable(file: Path) -> bool:
+    """A power cut leaves a file empty or full of zeros. Release 0.1.0 could make a store that GitHub cannot talk to."""
+    content = file.read_bytes() if file.is_file() else b""
+    return bool(content) and b"\0" not in content and b"objectformat = sha256" not in content
 
 
 class Store:
@@ -66,8 +76,10 @@ class Store:
                     self._initialise()
         for name, text in _SKELETON.items():
             file = self.path / name
-            if not file.is_file() or file.stat().st_size == 0:
+            if not _is_usable(file):
                 files.write_text(file, text)
+        for name in ("objects", "refs"):
+            (self.path / name).mkdir(exist_ok=True)
 
     def _initialise(self) -> None:
         """Make it under another name and rename it, so that no process sees half a repository."""
@@ -85,7 +97,7 @@ class Store:
         }
         # Never prune, because workspaces borrow objects that no ref here may name any more.
         defaults = git.HARMLESS | {"gc.pruneExpire": "never"}
-        return kept | git.config_variables(defaults | (settings or {}))
+        return kept | _FORMATS | git.config_variables(defaults | (settings or {}))
 
     def git(self, *args: str, stdin: str = "", stdout: IO[bytes] | None = None) -> Done:
         return run_command(["git", f"--git-dir={self.path}", *args], self.environment(), stdin=stdin, stdout=stdout)
@@ -118,39 +130,67 @@ class Store:
             # Forget the URL, since the repository may have been renamed.
             with suppress(OSError):
                 remote._url_file.unlink()
+            vars(remote).pop("url", None)
         return done
 
-    def read_remote(self, doing: str, *args: str, timeout: float = SHORT) -> str:
+    def _read_remote(
+        self, doing: str, *args: str, timeout: float = SHORT, after_failure: Callable[[str, int], None] | None = None
+    ) -> str:
         """Run a git command that only reads from GitHub, with retries. `doing` completes "could not ..." on failure."""
         for tries in range(TRIES):
             done = self.run_with_remote(*args, timeout=timeout)
             if done.ok:
                 return done.out
-            if re.search("could not read Username|Authentication failed", done.err):
-                raise UsageError(f"GitHub rejected the token for {self.repo}; it is wrong or has expired: renew it")
-            if "unable to access" not in done.err and tries > 1:
-                self.mend(done.err)
+            if after_failure:
+                after_failure(done.err, tries)
+            if git_failures.rejects_token(done.err):
+                break
             clock.back_off(tries - 1)
-        raise UnavailableError(f"could not {doing} {self.repo}: {one_line(done.err, 400)}; the next tick tries again")
+        raise git_failures.read_error(doing, self.repo, done.err)
+
+    def _tidy_after_fetch(self, complaint: str, tries: int) -> None:
+        store_files.delete_partial_packs(self.path, idle_for=0)
+        if ".lock': File exists" in complaint and tries > 1:  # A lock that lasts this long was left by a kill.
+            store_files.delete_locks(self.path)
+        if git_failures.suggests_damage(complaint):
+            self._repair()
 
     def mend(self, complaint: str) -> None:
-        """Delete what git complains of: locks left by a kill, or files emptied by a power cut.
+        """Repair the store if git's complaint may be about damage."""
+        if git_failures.suggests_damage(complaint):
+            self.repair()
 
-        Nothing is lost, since every ref here can be fetched again.
-        """
-        doomed: list[Path] = []
-        if ".lock': File exists" in complaint:
-            doomed += self.path.glob("*.lock")
-            doomed += self.path.glob("refs/**/*.lock")
-        if re.search(_DAMAGE, complaint):
-            doomed.append(self.path / "packed-refs")
-            doomed += [path for path in self.path.glob("refs/**/*") if path.is_file()]
-            doomed += [path for path in self.path.glob("objects/??/[0-9a-f]*") if path.stat().st_size == 0]
-        for path in doomed:
-            path.unlink(missing_ok=True)
+    def repair(self) -> None:
+        """Check every object. If any is damaged or missing, the next fetch makes the store anew."""
+        self.create()
+        with files.locked(self._fetched_file):
+            self._repair()
+
+    def _repair(self) -> None:
+        """Sound objects stay where they are, because workspaces borrow them and GitHub may no longer have them all."""
+        damaged = store_files.damaged_objects(self.path)
+        if not damaged and self._is_complete():
+            return
+        self._fetched_file.unlink(missing_ok=True)
+        store_files.delete_refs(self.path)
+        if damaged:
+            directory = set_aside.move(paths.DAMAGED_OBJECTS, damaged, set_aside.Note(repo=self.repo, reason=_REPAIRED))
+            for pack in directory.glob("*.pack"):
+                # Take back whatever can still be read.
+                script = 'git --git-dir="$1" unpack-objects -q -r <"$2"'
+                run_command(["/bin/sh", "-c", script, "sh", str(self.path), str(pack)], self.environment())
+
+    def _is_complete(self) -> bool:
+        walked = self.git("rev-list", "--objects", "--all", "--quiet")
+        return walked.ok and not walked.err
+
+    def unbundle(self, bundle: str) -> Done:
+        """Take in a bundle's objects. The lock keeps a failed fetch from deleting them as its own litter."""
+        with files.locked(self._fetched_file):
+            return self.git("bundle", "unbundle", bundle)
 
     def remote_commit(self, ref: str) -> str | None:
-        listed = self.read_remote("read a ref of", "ls-remote", "origin", ref)
+        listed = self._read_remote("read a ref of", "ls-remote", "origin", ref)
         for line in listed.splitlines():
             commit, name = line.split("\t")
             if name == ref:  # ls-remote also lists longer names that end in `ref`.
@@ -180,7 +220,9 @@ class Store:
             if is_fresh():
                 return
             specs = [f"+{ref}:{ref}" for ref in ("refs/heads/*", "refs/tags/*", *refs)]
-            self.read_remote("fetch", "fetch", "-q", "--prune", "--no-write-fetch-head", "origin", *specs, timeout=LONG)
+            store_files.delete_partial_packs(self.path, idle_for=HOUR)
+            command = ["fetch", "-q", "--prune", "--no-write-fetch-head", "origin", *specs]
+            self._read_remote("fetch", *command, timeout=LONG, after_failure=self._tidy_after_fetch)
             files.write_cache(self._fetched_file, {"at": started})
 
     def refs(self) -> dict[str, str]:

@@ -97,7 +97,7 @@ class Lease(NamedTuple):
 class Viewpoint(NamedTuple):
     """What one host knows about a lease, beside its terms."""
 
-    host: str
+    is_ours: bool  # This host took the lease.
     holder_lives: bool  # A process on this host holds the item.
     watched_for: float  # Seconds for which this host has seen the same lease commit.
 
@@ -106,15 +106,14 @@ def obstacle(terms: Terms, here: Viewpoint, *, reclaim: bool) -> Refusal | None:
     """Why this host cannot take a lease now."""
     if not terms.is_held and not terms.reserved:
         return None
-    is_ours = terms.host == here.host
     is_by_hand = terms.is_held and not terms.supervised
     seconds_left = terms.seconds - here.watched_for
-    if is_ours and not is_by_hand:
+    if here.is_ours and not is_by_hand:
         # This host can see whether its own holder lives, so it need not wait for the lease to run out.
         if here.holder_lives:
             return Refusal(Skip.LEASED, f"{terms.provider} is working on it, on this host")
     elif seconds_left > 0:
-        holder = "a claim by hand" if is_ours else "another host"
+        holder = "a claim by hand" if here.is_ours else "another host"
         wait = times.spoken(seconds_left)
         return Refusal(Skip.LEASED, f"{holder} has it; if that does not renew its lease, it is free in {wait}")
     if terms.is_held and not reclaim:

@@ -23,4 +23,4 @@ def bring_to_store(workspace: Workspace, commit: str) -> None:
     known = filter(None, (store.refs().get(state.base), state.pushed))
     with tempfile.NamedTemporaryFile(dir=workspace.directory, suffix=".bundle") as bundle:
         workspace.shell(_BUNDLE, commit, *known, stdout=bundle.file).checked("pack the agent's commits")
-        store.git("bundle", "unbundle", bundle.name).checked("read the agent's commits")
+        store.unbundle(bundle.name).checked("read the agent's commits")
