@@ -168,7 +168,8 @@ class Acquisition(ExitStack):
         if self.on_lease and self.record.provider:
             self.on_lease(self.locks)
         for workspace in Workspace.existing(self.config, self.repo, claim.key):
-            workspace.recover(in_any_case=True)  # A kill may have hit ghb's own git calls too.
+            with suppress(GhbError):  # ghb-checkout sets a damaged workspace aside.
+                workspace.recover(in_any_case=True)  # A kill may have hit ghb's own git calls too.
         item = recheck.read(self.config, self.record)
         if item and previous:
             if previous.terms.state == LeaseState.LIMITED:

@@ -29,7 +29,8 @@ def after_command(config: Config, claim: Claim, *, failed: bool) -> None:
     has_work = any(workspace.has_unpublished_work() for workspace in workspaces)
     left = lifecycle.terms_to_leave(state, command_failed=failed, has_unpublished_work=has_work)
     for workspace in workspaces:
-        workspace.recover()
+        with suppress(GhbError):  # The next checkout sets a damaged workspace aside.
+            workspace.recover()
     if state.local:
         claim.leave(None)
         return

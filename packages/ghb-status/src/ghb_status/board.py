@@ -151,7 +151,7 @@ def _placed(record: Record, holder: Terms | None, ending: Json, paused: dict[str
         return {"state": "queued", "reason": "every provider is limited; it goes on by itself"}
     if labels.NEED_ATTENTION in record.label_names:
         return _waiting(ending)
-    if labels.COMPLETE in record.label_names:
+    if labels.COMPLETE in record.label_names and record.skip_code != Skip.UNREADABLE_PULL:
         return {"state": "done", "pr": ending.get("pr")}
     return _queued_or_skipped(record, paused)
 
