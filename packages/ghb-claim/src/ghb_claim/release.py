@@ -68,7 +68,7 @@ def finish_interrupted(item: Item, previous: Terms) -> None:
         labelling.apply(item, labels.concluded(label))
         item.round += 1
         _tell_of_ending(item)
-    elif previous.host == leases.host_id() and item.has_outcome():
+    elif leases.is_ours(item.repo, item.key, previous) and item.has_outcome():
         _tell_of_ending(item)  # It may have died between the label and the event.
 
 

@@ -133,7 +133,7 @@ class Store:
             vars(remote).pop("url", None)
         return done
 
-    def _read_remote(
+    def read_remote(
         self, doing: str, *args: str, timeout: float = SHORT, after_failure: Callable[[str, int], None] | None = None
     ) -> str:
         """Run a git command that only reads from GitHub, with retries. `doing` completes "could not ..." on failure."""
@@ -190,7 +190,7 @@ class Store:
             return self.git("bundle", "unbundle", bundle)
 
     def remote_commit(self, ref: str) -> str | None:
-        listed = self._read_remote("read a ref of", "ls-remote", "origin", ref)
+        listed = self.read_remote("read a ref of", "ls-remote", "origin", ref)
         for line in listed.splitlines():
             commit, name = line.split("\t")
             if name == ref:  # ls-remote also lists longer names that end in `ref`.
@@ -222,7 +222,7 @@ class Store:
             specs = [f"+{ref}:{ref}" for ref in ("refs/heads/*", "refs/tags/*", *refs)]
             store_files.delete_partial_packs(self.path, idle_for=HOUR)
             command = ["fetch", "-q", "--prune", "--no-write-fetch-head", "origin", *specs]
-            self._read_remote("fetch", *command, timeout=LONG, after_failure=self._tidy_after_fetch)
+            self.read_remote("fetch", *command, timeout=LONG, after_failure=self._tidy_after_fetch)
             files.write_cache(self._fetched_file, {"at": started})
 
     def refs(self) -> dict[str, str]:
