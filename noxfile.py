@@ -50,6 +50,13 @@ def scenarios(session):
 
 
 @nox.session
+def sweep(session):
+    """Fail each request of an item's life in turn. This runs a seeded sample; SWEEP_SAMPLE=all runs the whole."""
+    session.install("-e", ".[test]")
+    session.run("pytest", "-n", "4", "tests/sweep", *session.posargs)
+
+
+@nox.session
 def upgrade(session):
     """Today's code finishes what release 0.1.0 left, and shares a queue with it. Needs a clone with its history."""
     session.install("-e", ".[test]")
