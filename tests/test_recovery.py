@@ -345,7 +345,7 @@ def test_a_replayed_run_on_a_pull_request_still_counts_as_a_change(world):
     assert (world.labels(1), len(world.agent_runs())) == ({"claude", "ai-complete"}, 1)
 
 
-def test_a_kill_inside_salvages_commit_leaves_no_lock(world):
+def test_a_kill_inside_ghbs_own_commit_leaves_no_lock(world):
     world.add_issue()
     mark = world.agent_dir / "adding"
     slow = f"git config filter.slow.clean '[ -e {mark} ] || {{ touch {mark}; sleep 60; }}; cat'"
@@ -357,7 +357,7 @@ def test_a_kill_inside_salvages_commit_leaves_no_lock(world):
 
     world.tick()
 
-    assert_done_once(world, runs=1)
+    assert_done_once(world, runs=2)  # The work was not yet inspected, so its conversation goes on.
 
 
 def test_files_that_a_power_cut_emptied_heal(world):

@@ -39,7 +39,7 @@ def test_repository_spellings(home, typed):
         ("repos: [{name: a/b, jobs: 2}]", "unknown key 'jobs'"),
         ("repos: [https://gitlab.com/a/b]", "set GH_HOST"),
         (f"token_file: ghp_{'a' * 36}", "line 1: token_file: this is the token itself; put it in a file[^_]*$"),
-        ("sandbox: none", "line 1: .*any of mode, read, write"),
+        ("sandbox: none", "line 1: .*any of hosts, mode, read, write"),
         ("env: [GH_TOKEN]", "never given to an agent"),
         ("providers: {cluade: {model: x}}", "give it a `command`"),
     ],
