@@ -15,6 +15,7 @@ from ghb_core.host import processes, sandbox
 from ghb_core.host.builds.caches import Caches, cache_mounts, usual_caches
 from ghb_core.host.builds.lines import Lines
 from ghb_core.host.builds.reach import Reach
+from ghb_core.host.builds.size_limit import shorten
 from ghb_core.host.claim import TOLD_TO_STOP, Claim
 from ghb_core.host.network import outlet
 from ghb_core.host.workspace import Workspace
@@ -95,11 +96,14 @@ class Supervisor:
         env = {**env, **state.variables}
         gate = self.reach.for_base_setup() if is_base_setup else self.reach.for_agents_code()
         mounts = [*cache_mounts(workspace, caches), *mounts]
+        written = [output, stderr] if stderr else [output]
+        for path in written:
+            path.write_bytes(b"")
         with (
             outlet.opened(gate) as way_out,
             (stdin or Path(os.devnull)).open("rb") as given,
-            (stderr or Path(os.devnull)).open("wb") as errors,
-            output.open("wb", buffering=0) as log,
+            (stderr or Path(os.devnull)).open("ab") as errors,
+            output.open("ab", buffering=0) as log,
         ):
             argv, variables = workspace.command(argv, env=env, mounts=mounts, way_out=way_out)
             with subprocess.Popen(
@@ -115,12 +119,14 @@ class Supervisor:
                 assert process.stdout
                 lines = Lines(process.stdout, log, on_line, hidden=_credentials(variables))
                 try:
-                    cut = self._follow(process, lines, errors, check, timeout or self.config.timeout)
+                    cut = self._follow(process, lines, errors, written, check, timeout or self.config.timeout)
                 finally:
                     self._end(workspace, process)
                 while lines.pump(0):
                     pass
                 lines.finish()
+        for path in written:
+            shorten(path)
         workspace.disarm()
         with workspace.editing() as state:
             state.running = False
@@ -131,6 +137,7 @@ class Supervisor:
         process: subprocess.Popen[bytes],
         lines: Lines,
         errors: IO[bytes],
+        written: list[Path],
         check: Callable[[float], Cut | None],
         timeout: float,
     ) -> Cut | None:
@@ -148,6 +155,8 @@ class Supervisor:
                 return Cut(RunStatus.TIMEOUT, f"it ran for the whole `timeout` of {times.spoken(timeout)}")
             if now - polled >= POLL:
                 polled = now
+                for path in written:
+                    shorten(path)
                 if cut := self.stop_request():
                     return cut
         return None
