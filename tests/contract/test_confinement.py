@@ -69,5 +69,5 @@ def test_claude_expands_no_path_in_the_prompt_and_has_the_owners_skills(world, m
     world.seed(files={"notes.txt": "NOT-INLINED"})
     world.add_issue(body="See @notes.txt")
     world.tick()
-    assert "OWNERS-SKILL" in sent(model)
     assert "NOT-INLINED" not in sent(model)
+    assert "OWNERS-SKILL" in sent(model)

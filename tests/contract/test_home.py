@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import threading
+import time
+from datetime import UTC, datetime
 
 import pytest
 from mock_account import LIFETIME, MockAccount
@@ -177,7 +179,8 @@ def trust_hooks(home, modules):
         server.communicate()
     hooks = answer["result"]["data"][0]["hooks"]
     entries = [f'[hooks.state."{each["key"]}"]\ntrusted_hash = "{each["currentHash"]}"\n' for each in hooks]
-    (home / ".codex/config.toml").write_text("".join(entries))
+    with (home / ".codex/config.toml").open("a") as config:
+        config.writelines(entries)
 
 
 def test_codex_keeps_its_guards_and_one_that_fails_parks_the_item(world, codex_model, modules):
@@ -202,3 +205,45 @@ def test_a_refused_prompt_is_not_posted(world, model):
     (comment,) = world.comments(number)
     assert "a hook refused the prompt" in comment
     assert "WORDS-OF-THE-PROMPT" not in comment
+
+
+def test_the_allowance_is_read_before_the_first_run(world, account):
+    reset = int(time.time()) + 3600
+    claude = {"five_hour": {"utilization": 92, "resets_at": datetime.fromtimestamp(reset, UTC).isoformat()}}
+    window = {"used_percent": 92, "limit_window_seconds": 18000, "reset_after_seconds": 3600, "reset_at": reset}
+    codex = {"plan_type": "plus", "rate_limit": {"allowed": True, "limit_reached": False, "primary_window": window}}
+    account.routes = account.routes | {"/usage": {"status": 200, "body": claude | codex}}
+    world.configure(providers={account.cli: {"reserve": "20%"}})
+    world.add_issue(labels=[account.cli])
+
+    world.tick()
+
+    [pause] = world.run("ghb-limit", "--list").records
+    assert "8% of its allowance is left" in pause["reason"]
+    assert datetime.fromisoformat(pause["until"]).timestamp() == reset
+    assert not [each for each in account.requests if "/messages" in each["path"] or "/responses" in each["path"]]
+
+
+def test_codex_keeps_the_owners_guards_on_a_strangers_checkout(world, codex_model, modules):
+    log = world.agent_dir / "guards.log"
+
+    def refusing(words):
+        return {"type": "command", "command": f"echo {words} >> {log}; echo No >&2; exit 2"}
+
+    directory = world.host.home / ".codex"
+    (directory / "hooks.json").write_text(json.dumps({"hooks": {"PreToolUse": [{"hooks": [refusing("JSON")]}]}}))
+    inline = f'[[hooks.PreToolUse]]\nhooks = [{{type = "command", command = "{refusing("TOML")["command"]}"}}]\n'
+    (directory / "config.toml").write_text(inline)
+    trust_hooks(world.host.home, modules)
+    world.add_issue(labels=["codex"])
+    codex_model.load([commit("a"), DONE])
+    claimed = world.run("ghb-claim", stdin=[{"repo": "ann/app", "number": 1}]).records
+    checked_out = world.run("ghb-checkout", stdin=claimed).records
+    [facts] = world.host.state.glob("workspaces/*/*/*/*/facts.json")
+    facts.write_text(json.dumps(json.loads(facts.read_text()) | {"foreign": True}))
+
+    [record] = world.run("ghb-run", stdin=checked_out).records
+
+    assert record["run"]["status"] == "success"
+    assert set(log.read_text().split()) == {"JSON", "TOML"}
+    assert "blocked by PreToolUse hook" in sent(codex_model)

@@ -1,5 +1,6 @@
 """Each broken part is named, with its remedy."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -100,6 +101,30 @@ def test_a_logged_out_agent(world):
     assert "claude setup-token" in only_failure(world, "--dry-run")
 
 
+def test_an_agent_that_is_too_old(world):
+    world.agent({"version": "2.1.200 (Claude Code)"})
+    assert "2.1.200 is too old" in only_failure(world, "--dry-run")
+
+
+def test_an_agent_that_starts_only_outside_the_sandbox(world):
+    world.sandbox()
+    (world.host.home / "needed").touch()
+    (world.agent_dir / "claude").write_text('#!/bin/sh\ntest -e "$HOME/needed"\n')
+    assert "does not start in the sandbox" in only_failure(world, "--dry-run")
+
+
+@pytest.mark.parametrize(("event", "status"), [("PreToolUse", "fail"), ("Stop", "warn")])
+def test_a_hook_that_cannot_run_in_the_sandbox(world, event, status):
+    world.sandbox()
+    (world.host.home / ".claude").mkdir(exist_ok=True)
+    hooks = {event: [{"hooks": [{"type": "command", "command": "no-such-checker"}]}]}
+    (world.host.home / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
+    found = examine(world, "--dry-run", check=False)
+    assert found["agent", "claude"]["status"] == "ok"
+    assert found["hooks", "claude"]["status"] == status
+    assert "no-such-checker" in found["hooks", "claude"]["message"]
+
+
 def test_a_login_that_only_a_run_found_dead(world):
     world.add_issue()
     world.agent({"outcome": "auth"})
@@ -111,6 +136,8 @@ def test_a_stored_api_key_fails_until_it_is_allowed(world):
     world.install("codex")
     (world.host.home / ".codex").mkdir()
     (world.host.home / ".codex/auth.json").write_text('{"OPENAI_API_KEY": "sk-paid"}')
+    assert examine(world, "--dry-run")["agent", "codex"]["status"] == "warn"  # Nothing uses it yet.
+    world.configure(providers={"codex": {"jobs": 1}})
     assert "providers.codex.billing: api" in only_failure(world, "--dry-run")
     world.configure(providers={"codex": {"billing": "api"}})
     assert "you pay for each token" in examine(world, "--dry-run")["agent", "codex"]["message"]

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from ghb_core.base import times
-from ghb_core.model.pause import PauseKind, ProviderState, pause_of
-from ghb_core.model.record import RunSection, Window
-from ghb_limit.policy import Failure, after_run, is_news
+from ghb_core.model.pause import Failure, PauseKind, ProviderState, pause_of
+from ghb_core.model.record import RunSection, RunStatus, Window
+from ghb_limit.policy import after_run, is_news
 
 NOW = datetime(2027, 1, 2, 12, tzinfo=UTC)
 BACKOFF = 3600
@@ -20,7 +20,9 @@ def after(*failures, status="failed", same_item=False):
     state = ProviderState()
     for number, failure in enumerate(failures):
         name = f"ann/app#{1 if same_item else number}"
-        state = after_run(state, name, RunSection(status=status if failure else "success"), failure, BACKOFF, NOW)
+        state = after_run(
+            state, name, RunSection(status=RunStatus(status if failure else "success")), failure, BACKOFF, NOW
+        )
     return state
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from ghb_limit.reset import reset_time
+from ghb_core.agents.reset import reset_time
 
 MESSAGES = [json.loads(line) for line in Path(__file__).with_name("messages.jsonl").read_text("utf-8").splitlines()]
 NOW = datetime(2027, 1, 2, 12, tzinfo=UTC)  # A Saturday, 13:00 in Berlin.

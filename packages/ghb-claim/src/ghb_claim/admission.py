@@ -9,7 +9,7 @@ from ghb_core.base import clock, files, paths
 from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.config.loading import load_config
 from ghb_core.github import items
-from ghb_core.host import crashes, troubles
+from ghb_core.host import allowance, crashes, troubles
 from ghb_core.model import brakes, labels
 from ghb_core.model.record import ErrorSection, Record, Stage, Task
 from ghb_core.model.refusal import Refusal
@@ -62,6 +62,8 @@ def brake(record: Record) -> Refusal | None:
     # A finished run needs no agent, so it is published whatever the brakes say.
     if not record.unreported:
         host_check.require_fit(config)
+        if record.provider and not brakes.outside_hours(config, clock.now()):
+            allowance.refresh(config, record.provider)
         pause = pauses.active(config).get(record.provider or "")
         if refusal := pause.refusal() if pause else brakes.outside_hours(config, clock.now()):
             return refusal

@@ -1,25 +1,23 @@
-"""Each agent CLI: found, logged in, and who pays. No model is asked."""
+"""Each agent CLI: found, new enough, logged in, and who pays. No model is asked."""
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from ghb_core.agents import pauses, providers
 from ghb_core.agents.interface import Provider, Reading
-from ghb_core.base.command import Done, run_command
+from ghb_core.base import paths
+from ghb_core.base.command import Done
 from ghb_core.base.errors import GhbError
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
-from ghb_core.host import toolchains
 from ghb_core.host.secrets import Secrets
 from ghb_core.model.pause import PauseKind
 
+from . import trial
 from .findings import FAIL, NOT_INSTALLED, NOTE, OK, WARN, Finding, failure
-
-LOGIN_CHECK_SECONDS = 30
+from .trial import Trial
 
 
 def check(config: Config) -> Iterator[Finding]:
@@ -28,22 +26,63 @@ def check(config: Config) -> Iterator[Finding]:
     except GhbError as error:
         yield failure("agent", error, code=NOT_INSTALLED)
         return
+    examined = {name: _findings(config, providers.get(config, name)) for name in installed}
+    has_working_one = any(all(each.status != FAIL for each in found) for found in examined.values())
     for name in config.provider_names():
         provider = providers.get(config, name)
-        if provider.name in installed:
-            yield _examined(config, provider)
+        if name in installed and has_working_one and not _is_in_use(config, name):
+            yield from map(_excused, examined[name])
+        elif name in installed:
+            yield from examined[name]
         elif provider.config.command:
             yield failure("agent", provider.missing(), provider.name, code=NOT_INSTALLED)
         else:
             yield Finding(NOTE, "agent", "not installed", provider.name, code=NOT_INSTALLED)
 
 
-def _examined(config: Config, provider: Provider) -> Finding:
+def _is_in_use(config: Config, name: str) -> bool:
+    """Whether the config names the provider, or it has been given an item on this host."""
+    return name in config.providers or any(paths.SLOTS.path.glob(f"provider-{name}.*"))
+
+
+def _excused(found: Finding) -> Finding:
+    if found.status != FAIL:
+        return found
+    return found._replace(status=WARN, message=f"not used so far, and not ready: {found.message}")
+
+
+def _findings(config: Config, provider: Provider) -> list[Finding]:
     name = provider.name
-    program = provider.program() or []
     if not provider.login_check:
-        return Finding(OK, "agent", f"{program[0]}; its login and who pays are not checked", name)
-    done = _run_login_check(config, provider, [*program, *provider.login_check])
+        return [
+            Finding(OK, "agent", f"{(provider.program() or [name])[0]}; its login and who pays are not checked", name)
+        ]
+    try:
+        with trial.prepared(config, provider) as cli:
+            hooks = [Finding(FAIL if each.is_guard else WARN, "hooks", each.sentence, name) for each in cli.unusable]
+            return [_unfit(config, cli) or _examined(config, cli), *hooks]
+    except (GhbError, OSError) as error:
+        return [Finding(FAIL, "agent", f"it could not be tried ({error}); mend that first", name)]
+
+
+def _unfit(config: Config, cli: Trial) -> Finding | None:
+    """The finding for a CLI that does not start, or is too old."""
+    name, done = cli.provider.name, cli.run("--version")
+    if not done.ok:
+        cause = one_line(Secrets(config).redact(done.out + done.err), 300) or "no message"
+        if cli.is_sandboxed:
+            remedy = "if it starts by hand, add the directory that it lacks to `sandbox.read`"
+            return Finding(FAIL, "agent", f"it does not start in the sandbox ({cause}); {remedy}", name)
+        return Finding(FAIL, "agent", f"it does not start ({cause}); try it by hand", name)
+    reading = Reading()
+    cli.provider.check_version(reading, done.out)
+    return Finding(FAIL, "agent", reading.error, name) if reading.must_stop else None
+
+
+def _examined(config: Config, cli: Trial) -> Finding:
+    provider = cli.provider
+    name, program = provider.name, provider.program() or []
+    done = cli.run(*provider.login_check)
     said = done.out + done.err
     if "not logged in" in said.lower() or _status(done).get("loggedIn") is False:
         if provider.config.billing == "api" and _paid_variables(provider):  # Codex's check overlooks its key.
@@ -56,7 +95,7 @@ def _examined(config: Config, provider: Provider) -> Finding:
     reading = Reading()
     key = _key_source(done) or provider.paid_login()
     provider.check_login(reading, key)
-    if reading.would_bill:
+    if reading.must_stop:
         return Finding(FAIL, "agent", reading.error, name)
     # Look for a refused run. The login check asks no server, so it cannot tell that a stored login has died.
     state = pauses.state_of(name)
@@ -66,16 +105,6 @@ def _examined(config: Config, provider: Provider) -> Finding:
     if pause := pauses.active(config).get(name):
         return Finding(WARN, "agent", f"{pause.refusal().sentence}; wait, or `ghb-limit --clear {name}`", name)
     return Finding(OK, "agent", f"{program[0]} is logged in; {_payer(provider, key)}", name)
-
-
-def _run_login_check(config: Config, provider: Provider, command: list[str]) -> Done:
-    """Run it with the variables that a run gets, in an empty directory so that it loads no checkout's settings."""
-    env = {name: os.environ[name] for name in toolchains.VARIABLES if name in os.environ}
-    with tempfile.TemporaryDirectory() as empty:
-        try:
-            return run_command(command, env | provider.environment(), cwd=Path(empty), timeout=LOGIN_CHECK_SECONDS)
-        except (GhbError, OSError) as error:
-            return Done(False, "", str(error))
 
 
 def _status(done: Done) -> dict[str, object]:

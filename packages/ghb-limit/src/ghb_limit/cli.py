@@ -1,4 +1,4 @@
-"""Tell why each run failed (limit, transient, auth or none), and pause its provider accordingly."""
+"""Tell why each run failed (limit, transient, auth, outdated or none), and pause its provider accordingly."""
 
 import argparse
 import sys

@@ -1,21 +1,18 @@
-"""Read why a run failed: structured fields first, then the wording of the CLI's own error."""
+"""Read why a run failed from the files that it left."""
 
-import os
 import re
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
-from zoneinfo import ZoneInfo
 
 from ghb_core.agents import providers
+from ghb_core.agents.failure import local_zone, sort, zone_of
 from ghb_core.agents.interface import Provider, Reading, lines_of
 from ghb_core.base import clock, files
 from ghb_core.config.schema import Config, ProviderConfig
+from ghb_core.host import logins
+from ghb_core.model.pause import Failure
 from ghb_core.model.record import FailureKind, RunSection, RunStatus
-
-from . import wording
-from .policy import Failure
-from .reset import is_epoch, reset_time
 
 KEPT_BYTES = 8000
 
@@ -29,9 +26,12 @@ def of_run(provider: Provider, run: RunSection) -> Failure:
     # A program that ran out of time wrote no last words: what it printed is its work, such as a test's output.
     if run.status != RunStatus.TIMEOUT:
         provider.finish(reading, run.exit or 1, files.tail(Path(run.stderr)) if run.stderr else "")
+    if provider.oldest_version and not reading.session:  # An old CLI may fail without a word.
+        provider.check_version(reading, logins.ask_version(provider))
     provider.check_login(reading)
+    reading.windows |= {name: {"used": each.used, "resets_at": each.resets_at} for name, each in run.windows.items()}
     written = datetime.fromisoformat(run.ended).astimezone(UTC) if run.ended else clock.now()
-    return _sort(reading, written, ZoneInfo(provider.zone) if provider.zone else _local_zone())
+    return sort(reading, written, zone_of(provider))
 
 
 def explain(config: Config, name: str, stream: IO[bytes], now: datetime) -> Failure:
@@ -47,31 +47,4 @@ def explain(config: Config, name: str, stream: IO[bytes], now: datetime) -> Fail
     if reading.succeeded:
         return Failure(FailureKind.NONE)
     provider.finish(reading, 1, other.decode(errors="replace").strip())
-    return _sort(reading, now, _local_zone())
-
-
-def _sort(reading: Reading, now: datetime, zone: tzinfo) -> Failure:
-    reset = reset_time(reading.error, now, zone)
-    if reading.kind:
-        kind = FailureKind(reading.kind)
-    elif reading.throttled and reading.resets_at:
-        kind = FailureKind.LIMIT
-    else:
-        kind = FailureKind(wording.kind(reading.error, (reset or now) - now))
-    if kind == FailureKind.NONE and reading.throttled:
-        kind = FailureKind.TRANSIENT
-    if kind != FailureKind.LIMIT:
-        return Failure(kind, reading.error)
-    if is_epoch(reading.resets_at):
-        return Failure(kind, reading.error, datetime.fromtimestamp(reading.resets_at, UTC), is_exact=True)
-    return Failure(kind, reading.error, reset)
-
-
-def _local_zone() -> tzinfo:
-    try:
-        if name := os.environ.get("TZ"):
-            return ZoneInfo(name.removeprefix(":"))
-        with Path("/etc/localtime").open("rb") as file:
-            return ZoneInfo.from_file(file)
-    except (OSError, ValueError, KeyError):  # Such as TZ=EST5, which only the C library reads.
-        return datetime.now().astimezone().tzinfo or UTC
+    return sort(reading, now, local_zone())

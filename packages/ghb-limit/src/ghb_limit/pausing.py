@@ -12,12 +12,11 @@ from ghb_core.host import history, troubles
 from ghb_core.host.history import Event
 from ghb_core.model import failures
 from ghb_core.model.failures import Fault, Step
-from ghb_core.model.pause import Pause, PauseKind, ProviderState
+from ghb_core.model.pause import Failure, Pause, PauseKind, ProviderState
 from ghb_core.model.record import FailureKind, LimitSection, Record, RunSection, RunStatus, Stage
 from ghb_core.tool import stage
 
 from . import policy
-from .policy import Failure
 
 
 def judge(record: Record, config: Config, *, dry_run: bool) -> tuple[LimitSection, bool]:

@@ -2,34 +2,23 @@
 
 import re
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from ghb_core.base import ids, times
 from ghb_core.base.text import one_line
-from ghb_core.model.pause import PauseKind, ProviderState
-from ghb_core.model.record import FailureKind, RunSection, RunStatus, Window
+from ghb_core.model.pause import Failure, PauseKind, ProviderState, with_windows
+from ghb_core.model.record import FailureKind, RunSection, RunStatus
 
 FIRST_TRANSIENT_PAUSE = 60  # Seconds, like the next two.
 PRINTED_TIME_MARGIN = 60
 AFTER_PAST_RESET = 300
 ITEMS_IN_A_ROW = 3
 MAX_ITEMS = 200
-_LATEST_RESET = 10**11  # In seconds since 1970. A larger number is in another unit.
-
-
-class Failure(NamedTuple):
-    kind: FailureKind
-    message: str = ""
-    reset: datetime | None = None
-    is_exact: bool = False  # False for a printed time, which has lost its seconds.
 
 
 def after_run(
     before: ProviderState, name: str, run: RunSection, failure: Failure | None, backoff: float, now: datetime
 ) -> ProviderState:
     """The provider's state after this run of the item `name`. `backoff` is the config's `limit_backoff`."""
-    usable = {key: window for key, window in run.windows.items() if _is_usable(window)}
-    windows = {**before.windows, **usable}
     if failure and not (failure.kind == FailureKind.NONE and run.status == RunStatus.TIMEOUT):
         after = _after_failure(before, name, run, failure, backoff, now)
     elif before.is_paused(now) or run.status == RunStatus.STOPPED or run.status.is_before_agent:
@@ -37,13 +26,8 @@ def after_run(
         after = before.copy()
     else:
         after = ProviderState()
-    after.windows = windows
+    after.windows, after.asked_at = with_windows(before.windows, run.windows), before.asked_at
     return after
-
-
-def _is_usable(window: Window) -> bool:
-    """Every tick reads the stored windows, so one in an unknown form is left out."""
-    return window.used is not None and 0 < (window.resets_at or 0) < _LATEST_RESET
 
 
 def _after_failure(

@@ -1,14 +1,17 @@
 """The agent's turns: start or resume its CLI, read what it says, and total what it used."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ghb_core.agents.interface import Job, Provider, Reading
-from ghb_core.base import files, log, times
+from ghb_core.base import clock, files, log, times
+from ghb_core.base.errors import NeedsPersonError
 from ghb_core.base.text import fenced, one_line
+from ghb_core.host import extensions
 from ghb_core.host.builds.services import run_with_services
 from ghb_core.host.builds.supervisor import Cut, Ended, Supervisor
 from ghb_core.host.claim import Claim
@@ -20,7 +23,6 @@ from ghb_core.model.record import RunSection, RunStatus, Tokens, Window
 from ghb_core.model.state import Session
 from ghb_core.model.summary import Summary
 
-from . import extensions
 from .prompt import closing_rules
 from .stage_label import StageLabel
 
@@ -129,7 +131,14 @@ class Conversation:
         return finished
 
     def _is_provider_out(self) -> bool:
-        return self.readings[-1].kind in ("limit", "auth")
+        from ghb_core.agents import failure  # It takes 15 ms to import, and few turns fail.
+
+        return failure.sort(self.readings[-1], clock.now(), failure.zone_of(self.provider)).kind.stops_every_run
+
+    def _cli_directory(self) -> Path:
+        """Where ghb finds what the CLI sees as its own directory."""
+        owners = self.provider.directories()
+        return owners[0] if owners and not self.is_sandboxed else self.home.path
 
     def _ask(self, task: str, addition: str | None) -> RunSection:
         state = self.workspace.state
@@ -154,7 +163,7 @@ class Conversation:
         if resume := self._session().id:
             result = self._turn(addition or _RESUMED + task, resume)
             reading = self.readings[-1]
-            is_forgotten = result.status == RunStatus.FAILED and not reading.session and not reading.would_bill
+            is_forgotten = result.status == RunStatus.FAILED and not reading.session and not reading.kind
             if not is_forgotten:
                 return result
             self._remember(Session())  # The CLI no longer has that conversation.
@@ -166,7 +175,7 @@ class Conversation:
         turn = TurnFiles.numbered(self.directory, len(self.readings))
         files.write_text(turn.prompt, provider.stdin(prompt))
         provider.check_login(reading)
-        if reading.would_bill:
+        if reading.must_stop:
             return RunSection(status=RunStatus.FAILED, exit=None, outcome=None, reason=reading.error)
         exit_code, cut = self._run_cli(turn, reading, resume)
         if cut and cut.status == RunStatus.SERVICES_FAILED:
@@ -174,11 +183,10 @@ class Conversation:
         self.stage.settle()
         # An agent that had finished is not undone by how its process then ended.
         if reading.succeeded and cut:
-            exit_code, cut = 0, cut if reading.would_bill else None
+            exit_code, cut = 0, cut if reading.must_stop else None
         turn.stderr.touch()
         provider.finish(reading, exit_code, files.tail(turn.stderr))
-        for directory in provider.directories()[:1]:
-            provider.read_own_files(self.home.path if self.is_sandboxed else directory, reading)
+        provider.read_own_files(self._cli_directory(), reading)
         self._count(reading, self._session() if resume else Session())
 
         status = _status(reading, cut)
@@ -202,7 +210,16 @@ class Conversation:
         provider, state = self.provider, self.workspace.state
         context = self.workspace.directory / "context"
         rules = "" if state.read_only else closing_rules(self.config)
-        job = Job(self.workspace.path, context, resume, state.foreign, state.read_only, self.is_sandboxed, rules)
+        job = Job(
+            self.workspace.path,
+            context,
+            resume,
+            state.foreign,
+            state.read_only,
+            self.is_sandboxed,
+            rules,
+            self._cli_directory(),
+        )
         with self._view(job, reading) as mounts:
             return run_with_services(
                 self.supervisor,
@@ -229,8 +246,12 @@ class Conversation:
             mounts = [*shown([job.context]), *home]
             # A read-only task loads none of the owner's hooks or servers.
             wanted = [] if job.read_only else self.provider.extensions()
-            scripts, notes = extensions.prepare(self.workspace, wanted, self.provider.environment(), mounts)
-            reading.notes += notes
+            scripts, unusable = extensions.prepare(self.workspace, wanted, self.provider.environment(), mounts)
+            if guard := next((each for each in unusable if each.is_guard), None):
+                raise NeedsPersonError(
+                    f"the agent was not started, since it would have run unguarded. {guard.sentence}"
+                )
+            reading.notes += [each.sentence for each in unusable]
             yield [*mounts, *scripts]
 
     def _hear(self, line: bytes, reading: Reading) -> None:
@@ -247,18 +268,26 @@ class Conversation:
             self._remember(session)
 
     def _check(self, reading: Reading, silence: float) -> Cut | None:
-        if reading.would_bill:
+        if reading.must_stop:
             return Cut(RunStatus.FAILED, reading.error)
         if reading.succeeded is not None and silence > LINGER:
             return Cut(RunStatus.FAILED, "the CLI did not exit")
-        if silence > self.config.stall and self.provider.shows_tools and not reading.tools:
+        if self.provider.shows_tools and self._has_stalled(reading):
             return Cut(RunStatus.STALLED, f"it was silent for the whole `stall` of {times.spoken(self.config.stall)}")
         return None
+
+    def _has_stalled(self, reading: Reading) -> bool:
+        """Only the CLI's events are signs of life. A server that it has left running may write to stderr for ever."""
+        now = time.monotonic()
+        reading.active_at = reading.active_at or now
+        if now - reading.active_at > self.config.stall:
+            self.provider.look_for_life(self._cli_directory(), reading)
+        return now - reading.active_at > self.config.stall
 
     def _count(self, reading: Reading, before: Session) -> None:
         """Add what this turn used. A resumed CLI reports its cost, and maybe its tokens, for the whole conversation."""
         reported = Tokens.parse(reading.tokens, lenient=True)
-        counted = before.tokens if before.tokens and self.provider.counts_whole_conversation else Tokens()
+        counted = before.tokens if before.tokens and reading.counts_whole_conversation else Tokens()
         self.tokens.input += _since(reported.input, counted.input)
         self.tokens.cached += _since(reported.cached, counted.cached)
         self.tokens.output += _since(reported.output, counted.output)
@@ -287,7 +316,7 @@ def _since(total: Amount, earlier: Amount | None) -> Amount:
 def _status(reading: Reading, cut: Cut | None) -> RunStatus:
     if cut:
         return cut.status
-    if reading.would_bill:
+    if reading.must_stop:
         return RunStatus.FAILED
     if reading.succeeded:
         return RunStatus.SUCCESS

@@ -2,12 +2,14 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from ghb_core import Json
 from ghb_core.agents import guards
-from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Login, Provider, Reading, Renewal
+from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Errand, Job, Login, Provider, Reading
 from ghb_core.agents.settings import Extension, address_of, extensions_in, option_values, table
 from ghb_core.base import files
 
@@ -15,6 +17,7 @@ _FAILURES = {"authentication_failed": "auth", "billing_error": "auth", "server_e
 _STREAMS = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
 # These keep the process waiting after its result, work outside the workspace, or start tasks in the cloud.
 _REMOVED_TOOLS = "Monitor,ScheduleWakeup,CronCreate,EnterWorktree,RemoteTrigger"
+_SUBAGENT_TOOLS = ("Agent", "Task")
 _NO_CONNECTORS = {"ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
 # Of .claude.json. The rest tells of the owner's other projects.
 _KEPT_STATE = ("mcpServers", "oauthAccount", "userID", "primaryApiKey", "customApiKeyResponses")
@@ -39,6 +42,9 @@ class Claude(Provider):
         *("claude.ai", "downloads.claude.ai", "http-intake.logs.us5.datadoghq.com"),
     )
     can_be_read_only = True
+    heartbeats = ("tool_progress", "keep_alive")
+    oldest_version = "2.1.248"  # Earlier ones lack --restricted, or ignore client_composed.
+    update_hint = "run `claude update`"
 
     def directories(self) -> list[Path]:
         return [Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")]
@@ -84,15 +90,30 @@ class Claude(Provider):
         expiry = tokens.get("expiresAt")
         return Login(lent, expiry / 1000 if isinstance(expiry, int | float) else None, bool(tokens.get("refreshToken")))
 
-    def renewal(self, login: Login, scratch: Path) -> Renewal:
+    def renewal(self, login: Login, scratch: Path) -> Errand:
         """Ask for the plan's usage. The CLI renews a token that is old or refused on the way."""
         places = {"CLAUDE_CONFIG_DIR": str(scratch), "CLAUDE_SECURESTORAGE_CONFIG_DIR": str(self.directories()[0])}
-        return Renewal(
+        return Errand(
             arguments=[*_STREAMS, "--setting-sources=", "--strict-mcp-config", "--no-session-persistence"],
             env=self._settings_variables() | _NO_CONNECTORS | places,
             requests=[{"type": "control_request", "request_id": "ghb-renewal", "request": {"subtype": "get_usage"}}],
             request_id="ghb-renewal",
         )
+
+    def allowance_errand(self, login: Login, scratch: Path) -> Errand:
+        return self.renewal(login, scratch)
+
+    def read_allowance(self, answer: Json) -> dict[str, Json]:
+        limits = table(answer, "response", "response", "rate_limits")
+        windows = {name: table(limits, name) for name in ("five_hour", "seven_day")}  # The others are for one model.
+        return {
+            name: {
+                "used": each["utilization"] / 100,
+                "resets_at": datetime.fromisoformat(each["resets_at"]).timestamp(),
+            }
+            for name, each in windows.items()
+            if each.get("resets_at")
+        }
 
     def arguments(self, job: Job) -> list[str]:
         if job.read_only:
@@ -140,13 +161,14 @@ class Claude(Provider):
         if kind == "system":
             self._read_system(event, reading)
         elif kind == "rate_limit_event":
-            self._read_allowance(event["rate_limit_info"], reading)
+            self._read_rate_limit(event["rate_limit_info"], reading)
         elif kind == "assistant" and event.get("error"):
-            if not event.get("parent_tool_use_id") and not reading.would_bill:
+            if not event.get("parent_tool_use_id") and not reading.must_stop:
                 is_limit = event.get("api_error") == "usage_limit_reached"
                 reading.throttled = event["error"] == "rate_limit"
                 reading.login_refused = event["error"] == "authentication_failed"
                 reading.kind = "limit" if is_limit else _FAILURES.get(event["error"])
+                reading.last_text = " ".join(block.get("text", "") for block in event["message"]["content"])
         elif kind in ("assistant", "user"):
             yield from read_blocks(event, reading)
         elif kind == "result":
@@ -155,31 +177,39 @@ class Claude(Provider):
     def _read_system(self, event: Json, reading: Reading) -> None:
         if event["subtype"] == "init":
             reading.session = event["session_id"]
+            self.check_version(reading, event.get("claude_code_version", ""))
             if event.get("apiKeySource", "none") != "none":
                 self.check_login(reading, event["apiKeySource"])
             for server in event.get("mcp_servers", []):
                 if server["status"] in ("failed", "needs-auth"):
                     reading.notes.append(f"The MCP server `{server['name']}` did not start ({server['status']}).")
-        elif event["subtype"] == "hook_response" and event["outcome"] == "error":
+        elif event["subtype"] == "api_retry":
+            reading.active_at = time.monotonic() + event["retry_delay_ms"] / 1000
+        elif event["subtype"] in ("hook_started", "hook_response"):
+            self._read_hook(event, reading)
+
+    def _read_hook(self, event: Json, reading: Reading) -> None:
+        if event["subtype"] == "hook_started":
+            reading.tools.add(event["hook_id"])
+            return
+        reading.tools.discard(event.get("hook_id", ""))
+        if event["outcome"] == "error":
             guards.read_failure(event["hook_event"], event.get("exit_code"), reading)
 
-    def _read_allowance(self, info: Json, reading: Reading) -> None:
+    def _read_rate_limit(self, info: Json, reading: Reading) -> None:
         window, rejected = info.get("rateLimitType"), info["status"] == "rejected"
         if window and (rejected or "utilization" in info):
             reading.windows[window] = {"used": info.get("utilization", 1), "resets_at": info.get("resetsAt")}
         for name, each in info.get("unifiedWindows", {}).items():
             reading.windows[name] = {"used": each["utilization"], "resets_at": each.get("resetsAt")}
-        if not reading.would_bill:  # Plain throttling is "rejected" too, but names no window.
+        if not reading.must_stop:  # Plain throttling is "rejected" too, but names no window.
             reading.resets_at = info.get("resetsAt") if rejected and window else None
         if info.get("isUsingOverage") and not self.config.allow_overage:
-            reading.would_bill, reading.kind = True, "limit"
+            reading.must_stop, reading.kind = True, "limit"
             reading.error = "the plan's allowance is used up, and the run had moved to paid overage"
 
     def _read_result(self, event: Json, reading: Reading) -> None:
-        usage = event.get("usage") or {}
-        reading.tokens["input"] += usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
-        reading.tokens["cached"] += usage.get("cache_read_input_tokens", 0)
-        reading.tokens["output"] += usage.get("output_tokens", 0)
+        _read_tokens(event, reading)
         reading.cost = event.get("total_cost_usd")
         reading.out_of_turns = event.get("subtype") == "error_max_turns"
         reading.succeeded = not event.get("is_error") and event.get("subtype") == "success"
@@ -189,14 +219,32 @@ class Claude(Provider):
             reading.error = "a hook refused the prompt, so the model never saw it; the transcript has the hook's words"
         elif reading.succeeded:
             reading.add_message(event.get("result") or reading.summary)
-            if not reading.would_bill:
+            if not reading.must_stop:
                 reading.kind, reading.error = None, ""
-        elif not reading.would_bill:
-            reading.error = event.get("result") or "; ".join(event.get("errors", [])) or event.get("subtype", "")
+        elif not reading.must_stop:
+            own_words = event.get("result") or "; ".join(event.get("errors", []))
+            reading.error = own_words or reading.notice() or event.get("subtype", "")
             if event.get("api_error") == "usage_limit_reached":
                 reading.kind = "limit"
             elif event.get("subtype") in ("error_max_turns", "error_max_budget_usd"):
                 reading.kind = "none"
+
+
+def _read_tokens(result: Json, reading: Reading) -> None:
+    """Only `modelUsage` counts subagents. `usage` is for a result that lacks it."""
+    models = table(result, "modelUsage").values()
+    reading.counts_whole_conversation = bool(models)
+    if models:
+        reading.tokens = {
+            "input": sum(each.get("inputTokens", 0) + each.get("cacheCreationInputTokens", 0) for each in models),
+            "cached": sum(each.get("cacheReadInputTokens", 0) for each in models),
+            "output": sum(each.get("outputTokens", 0) for each in models),
+        }
+        return
+    usage = table(result, "usage")
+    reading.tokens["input"] += usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
+    reading.tokens["cached"] += usage.get("cache_read_input_tokens", 0)
+    reading.tokens["output"] += usage.get("output_tokens", 0)
 
 
 def _model_hosts(variables: dict[str, str]) -> list[str]:
@@ -218,9 +266,13 @@ def _model_hosts(variables: dict[str, str]) -> list[str]:
 
 def read_blocks(event: Json, reading: Reading) -> Iterator[Activity]:
     """The content of a message, in Anthropic's format."""
+    # A tool whose own messages arrive is a subagent, whatever its name.
+    reading.tools.discard(event.get("parent_tool_use_id") or "")
     for block in event["message"]["content"]:
         if block["type"] == "tool_use":
-            reading.tools.add(block["id"])
+            reading.start_tool(block["id"])
+            if block["name"] in _SUBAGENT_TOOLS:
+                reading.tools.discard(block["id"])
             given = block.get("input", {})
             yield (
                 "tool",

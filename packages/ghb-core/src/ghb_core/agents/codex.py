@@ -10,13 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from ghb_core import Json
-from ghb_core.agents import guards
-from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Job, Login, Provider, Reading, Renewal
+from ghb_core.agents import guards, rollouts
+from ghb_core.agents.interface import COMMON_SETTINGS, Activity, Errand, Job, Login, Provider, Reading
 from ghb_core.agents.settings import (
     Extension,
     address_of,
     claims_of,
     extensions_in,
+    inline_toml,
     option_values,
     parse_toml,
     read_toml,
@@ -26,6 +27,7 @@ from ghb_core.base import files
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
 _NO_CONNECTORS = ("--disable", "apps", "--disable", "plugins")  # Plugins bring the account's connectors too.
+_WINDOWS = ("primary", "secondary")
 _RENEWS_ITSELF_WITHIN = 300  # Seconds before its token expires.
 _GUARD_LOG = Path("sessions", guards.LOG_NAME)  # Only the conversations outlast a turn.
 _NO_PROJECT_CONFIG = (
@@ -45,7 +47,8 @@ class Codex(Provider):
     conversations = ("sessions",)
     needless_hosts = ("chatgpt.com", "ab.chatgpt.com", "auth.openai.com")
     zone = "UTC"  # It names reset times without a zone.
-    counts_whole_conversation = True
+    oldest_version = "0.169.0"  # Earlier ones lack a flag, or load more of a stranger's checkout.
+    update_hint = "run `npm install -g @openai/codex`, or update it as you installed it"
 
     def directories(self) -> list[Path]:
         return [Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")]
@@ -109,20 +112,36 @@ class Codex(Provider):
         expiry = claims_of(tokens.get("access_token")).get("exp")
         return Login(lent, expiry if isinstance(expiry, int | float) else None, bool(tokens.get("refresh_token")))
 
-    def renewal(self, login: Login, scratch: Path) -> Renewal:
+    def renewal(self, login: Login, scratch: Path) -> Errand:
         """Ask its app server about the account. It renews an old token unasked, and would then do it twice."""
         is_old = login.expires_at is not None and login.expires_at < time.time() + _RENEWS_ITSELF_WITHIN
-        return Renewal(
-            arguments=["app-server", *_NO_CONNECTORS],
+        return self._errand(scratch, {"method": "account/read", "params": {"refreshToken": not is_old}})
+
+    def allowance_errand(self, login: Login, scratch: Path) -> Errand:
+        return self._errand(scratch, {"method": "account/rateLimits/read"})
+
+    def _errand(self, scratch: Path, request: Json) -> Errand:
+        account = self._setting("chatgpt_base_url")
+        address = ["-c", f"chatgpt_base_url={json.dumps(account)}"] if account else []
+        return Errand(
+            arguments=["app-server", *_NO_CONNECTORS, *address],
             env={"CODEX_HOME": str(scratch)},
             requests=[
                 {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "ghb", "version": "1"}}},
                 {"method": "initialized"},
-                {"id": "ghb-renewal", "method": "account/read", "params": {"refreshToken": not is_old}},
+                {"id": "ghb-errand", **request},
             ],
-            request_id="ghb-renewal",
+            request_id="ghb-errand",
             locks=("auth.lock", "auth.json.lock"),
         )
+
+    def read_allowance(self, answer: Json) -> dict[str, Json]:
+        windows = {name: table(answer, "result", "rateLimits", name) for name in _WINDOWS}
+        return {
+            name: {"used": each["usedPercent"] / 100, "resets_at": each.get("resetsAt")}
+            for name, each in windows.items()
+            if each
+        }
 
     def must_run_alone(self, *, is_sandboxed: bool) -> bool:
         return not is_sandboxed
@@ -137,15 +156,30 @@ class Codex(Provider):
             # Its own sandbox blocks commits and the network; ghb's is around it.
             *("-s", "danger-full-access", "-c", 'approval_policy="never"'),
             *("-c", "allow_login_shell=false"),  # A login shell would reset PATH.
+            # The sandbox's variables are an allow-list already, and its commands need the proxy's among them.
+            *(["-c", 'shell_environment_policy.inherit="all"'] if job.is_sandboxed else []),
             *_NO_CONNECTORS,
             *(["--model", self.config.model] if self.config.model else []),
             *(["-c", f"model_reasoning_effort={json.dumps(self.config.effort)}"] if self.config.effort else []),
-            *(_NO_PROJECT_CONFIG if job.foreign else []),
+            *([*_NO_PROJECT_CONFIG, *self._hook_arguments(job)] if job.foreign else []),
             *self.config.args,
             *self._rule_arguments(job.rules),
             *(["resume", job.resume] if job.resume else []),
             "-",
         ]
+
+    def _hook_arguments(self, job: Job) -> list[str]:
+        """Ignoring the owner's config also drops the hooks in it, and the approval of all. This puts both back."""
+        directory = self.directories()[0]
+        hooks = table(read_toml((job.home or directory) / "config.toml"), "hooks")
+        if not hooks:
+            return []
+        # An approval is stored under the name of the hook's file, and Codex has a made-up one for its arguments.
+        hooks["state"] = {
+            re.sub(r"^.*/config\.toml:", "/<session-flags>/config.toml:", key): state
+            for key, state in table(hooks, "state").items()
+        }
+        return ["-c", f"hooks={inline_toml(hooks)}"]
 
     def _rule_arguments(self, rules: str) -> list[str]:
         """This setting replaces the owner's, so it repeats their text."""
@@ -165,6 +199,7 @@ class Codex(Provider):
             reading.login_refused = bool(re.search(r"\b401\b|access token", reading.error))
         elif kind == "turn.completed":
             reading.succeeded, reading.error = True, ""
+            reading.counts_whole_conversation = True
             usage = event.get("usage") or {}
             cached = usage.get("cached_input_tokens", 0)
             fresh = usage.get("input_tokens", 0) - cached
@@ -175,10 +210,11 @@ class Codex(Provider):
 
     def _read_item(self, item: Json, reading: Reading, *, started: bool) -> Iterator[Activity]:
         if item["type"] == "agent_message" and not started:
+            reading.tools.clear()  # A command that is still running was left to run, as a server is.
             reading.add_message(item["text"])
             yield "text", item["text"]
         elif item["type"] in _TOOLS and started:
-            reading.tools.add(item["id"])
+            reading.start_tool(item["id"])
             yield "tool", item.get("command") or item["type"]
         else:
             reading.tools.discard(item["id"])
@@ -187,15 +223,21 @@ class Codex(Provider):
         # Its log lines tell of errors in good runs too.
         super().finish(reading, exit_code, re.sub(r"(?m)^\d{4}-\S+ +[A-Z]+ .*\n?", "", stderr).strip())
 
+    def look_for_life(self, directory: Path, reading: Reading) -> None:
+        """Its stream shows neither a sleep, nor whether anything still waits for a command."""
+        idle = rollouts.idle_seconds(directory, reading.session) if reading.session else None
+        if idle is None:
+            super().look_for_life(directory, reading)
+        else:
+            reading.active_at = max(reading.active_at or 0, time.monotonic() - idle)
+
     def read_own_files(self, directory: Path, reading: Reading) -> None:
         """The allowance is not in the stream, only in the conversation's file."""
         guards.read_log(directory / _GUARD_LOG, reading)
-        for folder, _, names in os.walk(directory / "sessions"):
-            for path in (Path(folder, name) for name in names if name.endswith(f"-{reading.session}.jsonl")):
-                if path.is_file() and not path.is_symlink():  # The agent can write here.
-                    for line in files.tail(path, 500_000).splitlines():
-                        with suppress(ValueError, LookupError, TypeError, AttributeError):
-                            _read_windows(json.loads(line)["payload"]["rate_limits"], reading)
+        for path in rollouts.of_conversation(directory, reading.session):
+            for payload in rollouts.payloads(path):
+                with suppress(ValueError, LookupError, TypeError, AttributeError):
+                    _read_windows(payload["rate_limits"], reading)
 
 
 def _trust_hash(event: str, group: Json, hook: Json) -> str:
@@ -217,6 +259,6 @@ def _parse_override(override: str) -> Json:
 
 
 def _read_windows(limits: Json, reading: Reading) -> None:
-    for name in ("primary", "secondary"):
+    for name in _WINDOWS:
         if window := limits.get(name):
             reading.windows[name] = {"used": window["used_percent"] / 100, "resets_at": float(window["resets_at"])}

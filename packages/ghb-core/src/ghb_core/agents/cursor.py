@@ -23,6 +23,7 @@ class Cursor(Provider):
     login_variables = ("CURSOR_API_KEY", "XDG_CONFIG_HOME")  # That key draws on the plan.
     settings = (*COMMON_SETTINGS, "cli-config.json", "mcp.json", "hooks.json", "plugins")
     conversations = ("chats",)
+    update_hint = "run `agent update`"
     renews_in_sandbox = True
 
     def directories(self) -> list[Path]:
@@ -79,7 +80,7 @@ class Cursor(Provider):
         elif kind == "assistant":
             yield from read_blocks(event, reading)
         elif kind == "tool_call" and event["subtype"] == "started":
-            reading.tools.add(event["call_id"])
+            reading.start_tool(event["call_id"])
             name, call = next(iter(event["tool_call"].items()))
             given = call.get("args", {})
             yield "tool", given.get("command") or f"{name} {given.get('path', '')}"

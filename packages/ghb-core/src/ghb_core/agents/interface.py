@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, ClassVar, NamedTuple
@@ -19,6 +20,8 @@ COMMON_SETTINGS = (
     *("agents", "bin", "commands", "docs", "hooks", "rules", "scripts", "skills"),
 )
 MAX_REPORTS = 20
+MAX_NOTICE = 400  # Characters. A longer text is the agent talking.
+_REFUSED_ARGUMENT = r"(?im)^error:? (?:unknown (?:option|feature flag)|unexpected argument|unrecognized \w+).*"
 MAX_LINE_BYTES = 4_000_000  # A longer line stays in the transcript, but is not read.
 
 # What the reader saw: ("text", the agent's own words) or ("tool", what it ran).
@@ -43,6 +46,7 @@ class Job(NamedTuple):
     read_only: bool = False  # No shell, no network tool, and no reading outside the checkout.
     is_sandboxed: bool = True
     rules: str = ""  # For a CLI that can keep text apart from the conversation, which it may compact.
+    home: Path | None = None  # Where ghb finds the directory that the CLI will see as its own.
 
 
 class Login(NamedTuple):
@@ -53,8 +57,8 @@ class Login(NamedTuple):
     is_renewable: bool = False  # The part that stays behind can renew it.
 
 
-class Renewal(NamedTuple):
-    """How to make the CLI renew its login without asking a model."""
+class Errand(NamedTuple):
+    """How to make the CLI deal with its account, without asking a model."""
 
     arguments: list[str]
     env: dict[str, str]
@@ -79,16 +83,27 @@ class Reading:
         self.login_refused = False  # A renewed access token may mend that.
         self.notes: list[str] = []  # For the comment: the hooks and MCP servers that failed.
         self.concerns: list[str] = []
-        self.would_bill = False  # The run is about to cost money that the owner has not allowed.
-        self.tools: set[str] = set()  # Running now.
+        self.must_stop = False  # The run is about to cost money that the owner has not allowed, or is unsafe.
+        self.tools: set[str] = set()  # Those that it waits for now. A subagent is none: its own tools are.
+        self.active_at: float | None = None  # Its latest sign of life, on the monotonic clock.
+        self.last_text = ""  # Its latest message, unless a tool has run since.
         self.tokens = {"input": 0, "cached": 0, "output": 0}
+        self.counts_whole_conversation = False  # Those tokens include the turns before a resume.
         self.cost: float | None = None
         self.windows: dict[str, Json] = {}  # Of the plan's allowance: used (0 to 1) and resets_at.
 
     def add_message(self, text: str) -> None:
         if re.search("(?i)ghb[-_](outcome|pr|reply|finding)", self.summary) and text != self.summary:
             self.reports = [*self.reports, self.summary][-MAX_REPORTS:]
-        self.summary = text
+        self.summary = self.last_text = text
+
+    def start_tool(self, tool_id: str) -> None:
+        self.tools.add(tool_id)
+        self.last_text = ""
+
+    def notice(self) -> str:
+        """What stands in for an error that has no words of its own: a short last text may be the CLI's notice."""
+        return self.last_text if len(self.last_text) <= MAX_NOTICE else ""
 
 
 class Provider:
@@ -106,7 +121,9 @@ class Provider:
     renews_in_sandbox: ClassVar[bool] = False  # Its login cannot be split, and so is lent whole.
     can_be_read_only: ClassVar[bool] = False
     shows_tools: ClassVar[bool] = True  # If not, silence cannot be told from a long tool.
-    counts_whole_conversation: ClassVar[bool] = False  # Its token counts include the turns before a resume.
+    heartbeats: ClassVar[tuple[str, ...]] = ()  # Types of event that it sends even while it hangs.
+    oldest_version: ClassVar[str | None] = None  # That works with ghb's command line.
+    update_hint: ClassVar[str] = "update it"
 
     def __init__(self, name: str, config: ProviderConfig, passed: Sequence[str] = ()) -> None:
         """`passed` names the variables that the owner's `env` lets through."""
@@ -153,8 +170,16 @@ class Provider:
     def split_login(self, stored: Json) -> Login:
         return Login(stored)
 
-    def renewal(self, login: Login, scratch: Path) -> Renewal:
+    def renewal(self, login: Login, scratch: Path) -> Errand:
         """`scratch` stands in for the CLI's directory."""
+        raise NotImplementedError
+
+    def allowance_errand(self, login: Login, scratch: Path) -> Errand | None:
+        """How to ask what is left of the plan, if the CLI can tell."""
+        return None
+
+    def read_allowance(self, answer: Json) -> dict[str, Json]:
+        """The windows in the answer to that errand, as in `Reading.windows`."""
         raise NotImplementedError
 
     def is_renewal_of(self, lent: Json, returned: Json) -> bool:
@@ -182,10 +207,20 @@ class Provider:
 
     def check_login(self, reading: Reading, key_source: str | None = None) -> None:
         if (source := key_source or self.paid_login()) and self.config.billing != "api":
-            reading.would_bill, reading.kind = True, "auth"
+            reading.must_stop, reading.kind = True, "auth"
             reading.error = (
                 f"{self.name} would pay with an API key (from {source}), not your subscription; "
                 f"remove that key, or set `providers.{self.name}.billing: api`"
+            )
+
+    def check_version(self, reading: Reading, said: str) -> None:
+        """`said` holds the CLI's version. If it holds none, the CLI has the benefit of the doubt."""
+        found = re.search(r"\b\d{1,9}\.\d{1,9}\.\d{1,9}\b", said)
+        if found and self.oldest_version and _numbers(found[0]) < _numbers(self.oldest_version):
+            reading.must_stop, reading.kind = True, "outdated"
+            reading.error = (
+                f"{self.name} {found[0]} is too old for ghb, which needs {self.oldest_version} or later; "
+                f"{self.update_hint}"
             )
 
     def stdin(self, prompt: str) -> str:
@@ -194,12 +229,20 @@ class Provider:
     def read_line(self, line: bytes, reading: Reading) -> list[Activity]:
         try:
             event = json.loads(line)
-            return list(self.read_event(event, reading)) if isinstance(event, dict) else []
+            if event["type"] in self.heartbeats:
+                return []
+            reading.active_at = time.monotonic()
+            return list(self.read_event(event, reading))
         except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
             return []  # Formats change often: an event of an unknown shape is no reason to end a run.
 
     def read_event(self, event: Json, reading: Reading) -> Iterator[Activity]:
         raise NotImplementedError
+
+    def look_for_life(self, directory: Path, reading: Reading) -> None:
+        """After a long silence, move `active_at` on if the CLI is waiting on purpose."""
+        if reading.tools:
+            reading.active_at = time.monotonic()
 
     def read_own_files(self, directory: Path, reading: Reading) -> None:
         """Add what the CLI wrote to its directory and not to its output."""
@@ -207,5 +250,17 @@ class Provider:
     def finish(self, reading: Reading, exit_code: int, stderr: str) -> None:
         """Success is exit 0 and a success event. Where no event says why it failed, stderr does."""
         if not reading.succeeded and not reading.error:
-            reading.error = stderr
+            has_error_event = reading.succeeded is not None
+            reading.error = f"{stderr}\n{reading.notice()}".strip() if has_error_event else stderr
         reading.succeeded = bool(reading.succeeded) and exit_code == 0
+        refusal = re.search(_REFUSED_ARGUMENT, stderr)
+        if refusal and not reading.succeeded and not reading.session:
+            reading.kind = "outdated"
+            reading.error = (
+                f"{self.name} refused its command line ({refusal[0][:150]}). It may be too old for ghb: "
+                f"{self.update_hint}, or mend `providers.{self.name}.args`"
+            )
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]

@@ -1,4 +1,4 @@
-"""The file that holds each provider's pause. Only ghb-limit writes it."""
+"""The file that holds each provider's pause. ghb-limit writes it, and a reading of the allowance adds to it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -45,6 +45,14 @@ def read_toml(path: Path) -> Json:
     return parse_toml(path.read_text(encoding="utf-8", errors="replace")) if path.is_file() else {}
 
 
+def inline_toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{inline_toml(key)} = {inline_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(inline_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 def extensions_in(settings: Json) -> Iterator[Extension]:
     for event, hooks in table(settings, "hooks").items():
         for command in _commands(hooks):

@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ghb_core import Json
-from ghb_core.agents.interface import Provider, Renewal
+from ghb_core.agents.interface import Errand, Provider
 from ghb_core.base import files, log, paths
 from ghb_core.base.command import run_command
 from ghb_core.host import toolchains
@@ -47,11 +47,29 @@ def replace(provider: Provider, spent: Json) -> bool:
         login = provider.split_login(files.read_json(path))
         if login.lent == spent and login.is_renewable:
             with _scratch_home() as home:
-                _renew(provider, provider.renewal(login, home), home)
+                _run(provider, provider.renewal(login, home), home)
             login = provider.split_login(files.read_json(path))
     if login.lent == spent:
         log.info(f"{provider.name} did not renew its login")
     return bool(login.lent) and login.lent != spent
+
+
+def ask_allowance(provider: Provider) -> dict[str, Json]:
+    """The plan's windows, if the CLI can tell them. It may renew the login on the way, so this takes the same lock."""
+    path = provider.login_file()
+    if not path:
+        return {}
+    with files.locked(paths.LOGINS.path / provider.name), _scratch_home() as home:
+        login = provider.split_login(files.read_json(path))
+        errand = provider.allowance_errand(login, home) if login.lent else None
+        return provider.read_allowance(json.loads(_run(provider, errand, home))) if errand else {}
+
+
+def ask_version(provider: Provider) -> str:
+    program = provider.program()
+    if not program:
+        return ""
+    return run_command([*program, "--version"], _variables(provider), cwd=Path("/"), timeout=RENEWAL_SECONDS).out
 
 
 def take_back(provider: Provider, lent: Json, returned: Json) -> None:
@@ -81,20 +99,22 @@ def _variables(provider: Provider) -> dict[str, str]:
     return usual | provider.environment()
 
 
-def _renew(provider: Provider, renewal: Renewal, home: Path) -> None:
-    """The CLI works on the owner's own login file and locks, through links."""
+def _run(provider: Provider, errand: Errand, home: Path) -> bytes:
+    """Returns the answer. The CLI works on the owner's own login file and locks, through links."""
     path = provider.login_file()
     assert path
-    for name in (path.name, *renewal.locks):
+    for name in (path.name, *errand.locks):
         (home / name).symlink_to(path.with_name(name))
-    _ask([*(provider.program() or []), *renewal.arguments], _variables(provider) | renewal.env, renewal, home)
+    answer = _ask([*(provider.program() or []), *errand.arguments], _variables(provider) | errand.env, errand, home)
     written = home / path.name
     if written.is_file() and not written.is_symlink():  # Some versions save by putting a file in the link's place.
         _store(path, written.read_text(encoding="utf-8"))
+    return answer
 
 
-def _ask(command: list[str], env: dict[str, str], renewal: Renewal, home: Path) -> None:
+def _ask(command: list[str], env: dict[str, str], errand: Errand, home: Path) -> bytes:
     """Keep stdin open until the answer has come, since Codex drops its work at the end of input."""
+    answer = b""
     # It has its own session, so that a Ctrl-C cannot come between spending the old token and saving the new one.
     with (
         suppress(BrokenPipeError),
@@ -113,14 +133,16 @@ def _ask(command: list[str], env: dict[str, str], renewal: Renewal, home: Path) 
         deadline = threading.Timer(RENEWAL_SECONDS, _kill_group, [process.pid])
         deadline.start()
         try:
-            process.stdin.write("".join(json.dumps(request) + "\n" for request in renewal.requests).encode())
+            process.stdin.write("".join(json.dumps(request) + "\n" for request in errand.requests).encode())
             process.stdin.flush()
             for line in process.stdout:
-                if renewal.request_id.encode() in line:
+                if errand.request_id.encode() in line:
+                    answer = line
                     break
             process.communicate()
         finally:
             deadline.cancel()
+    return answer
 
 
 def _kill_group(pid: int) -> None:

@@ -172,7 +172,7 @@ def _after_unfinished_run(facts: RunFacts, run: RunSection, config: Config) -> D
         return Decision(Outcome.NEED_ATTENTION, Why.CONCERNS, terms.charged(), cause, failed=True)
     if run.status == RunStatus.STOPPED:
         return Decision(Outcome.STOPPED, Why.STOP_REQUEST, terms.refunded(), cause)
-    if limit.kind in (FailureKind.LIMIT, FailureKind.AUTH):
+    if limit.kind.stops_every_run:
         cause = f"{run.provider} is paused until {limit.paused_until}."
         return Decision(Outcome.PAUSED, Why.PROVIDER_PAUSED, terms.refunded(), cause)
     if terms.continuations < config.continuations:

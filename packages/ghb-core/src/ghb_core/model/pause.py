@@ -8,21 +8,31 @@ from typing import NamedTuple
 from ghb_core.base import times
 from ghb_core.base.times import Timestamp
 from ghb_core.base.typed import Typed
-from ghb_core.model.record import Window
+from ghb_core.model.record import FailureKind, Window
 from ghb_core.model.refusal import Refusal, Skip
+
+_LATEST_RESET = 10**11  # In seconds since 1970. A larger number is in another unit.
+
+
+class Failure(NamedTuple):
+    kind: FailureKind
+    message: str = ""
+    reset: datetime | None = None
+    is_exact: bool = False  # False for a printed time, which has lost its seconds.
 
 
 class PauseKind(StrEnum):
     LIMIT = "limit"
     AUTH = "auth"
     TRANSIENT = "transient"
+    OUTDATED = "outdated"
     FAILING = "failing"  # Several items in a row failed in the same way.
     RESERVE = "reserve"
 
     @property
     def needs_person(self) -> bool:
         """Waiting does not mend these. When such a pause is over, one item tries before the rest."""
-        return self in (PauseKind.AUTH, PauseKind.FAILING)
+        return self in (PauseKind.AUTH, PauseKind.OUTDATED, PauseKind.FAILING)
 
 
 class Pause(NamedTuple):
@@ -42,6 +52,7 @@ class ProviderState(Typed):
     until: Timestamp | None = None
     reason: str = ""
     windows: Mapping[str, Window] = {}
+    asked_at: Timestamp | None = None  # When the CLI was last asked for those windows, outside a run.
     run: str | None = None  # The last failed run, so that it is not counted twice.
     signature: str | None = None  # A digest of that failure's wording.
     items: Sequence[str] = ()  # Those that have failed with that wording, the most recent last.
@@ -49,6 +60,14 @@ class ProviderState(Typed):
 
     def is_paused(self, now: datetime) -> bool:
         return self.until is not None and self.until > times.iso(now)
+
+
+def with_windows(known: Mapping[str, Window], told: Mapping[str, Window]) -> dict[str, Window]:
+    """Every tick reads the stored windows, so one in an unknown form is left out."""
+    usable = {
+        name: new for name, new in told.items() if new.used is not None and 0 < (new.resets_at or 0) < _LATEST_RESET
+    }
+    return {**known, **usable}
 
 
 def pause_of(provider: str, state: ProviderState, reserve: float, now: datetime) -> Pause | None:

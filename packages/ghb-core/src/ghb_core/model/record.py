@@ -55,6 +55,12 @@ class FailureKind(StrEnum):
     LIMIT = "limit"
     AUTH = "auth"
     TRANSIENT = "transient"
+    OUTDATED = "outdated"  # The CLI is too old, or refuses its command line.
+
+    @property
+    def stops_every_run(self) -> bool:
+        """Whether no item could have got further. Such a failure costs no attempt."""
+        return self in (FailureKind.LIMIT, FailureKind.AUTH, FailureKind.OUTDATED)
 
 
 class Outcome(StrEnum):

@@ -78,6 +78,8 @@ _RULES = (
             r"limit(?: reached| hit)?\W{1,4}(?:resets|\d{10})|your ~ limits? (?:will )?resets?",
         ),
     ),
+    # An offer to upgrade often comes with these, but waiting is enough.
+    ("transient", _any(r"overloaded|(?:at|no) capacity|(?:high|heavy) (?:demand|load|traffic)")),
     (
         "auth",
         _any(
@@ -92,7 +94,11 @@ _RULES = (
             r"failed to refresh ~ token|token refresh failed|suspicious activity|too many (?:computers|free trial)",
             r"upgrade (?:to (?:plus|pro)|your plan to continue)|free plans can only|not (?:available|included) ~ plan",
             r"do(?: not|n't) have access|not work with your ~ plan|(?:credential|key|token) ~ only authori[sz]ed",
-            r"(?:updated|accept) ~ terms",
+            r"(?:updated|accept|agree to) ~ (?:terms|privacy policy)",
+            r"(?:identity|age|phone|e-?mail|account|organi[sz]ation|id) ~ verification|(?:mfa|2fa|sso) ~ required",
+            r"(?:verify|confirm) your (?:identity|age|phone|e-?mail|account|organi[sz]ation)",
+            r"(?:account|organi[sz]ation|org|workspace) ~ (?:be verified|not verified|on hold|under review|locked)",
+            r"(?:account|organi[sz]ation) ~ (?:flagged|restricted|terminated)|(?:contact|ask) your ~ admin\w*",
             r"(?:error|status|code|http)\W{1,4}40[123]|403 forbidden",
         ),
     ),
@@ -106,7 +112,8 @@ _RULES = (
         _any(
             r"(?:error|status|code|http|rejected)\W{1,4}(?:408|429|5\d\d)",
             _THROTTLED.pattern,
-            r"overloaded|(?:at|no) capacity|high (?:demand|load|traffic)|resource ~ exhausted",
+            r"resource ~ exhausted|(?:routing|discovery) (?:failed|error)",
+            r"(?:could not|failed to) (?:resolve host|lookup)",
             r"temporar(?:y|ily) ~ (?:errors?|issue|failure|unavailable|limiting)|service unavailable",
             r"server error|bad gateway|gateway time-?out|retriableerror|connecterror",
             r"try again (?:later|shortly|in)|retry your request",

@@ -6,11 +6,11 @@ import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from ghb_core.agents.settings import Extension
 from ghb_core.base import ids
 from ghb_core.base.command import run_command
-from ghb_core.base.errors import NeedsPersonError
 from ghb_core.host.cli_home import copy_without_tokens
 from ghb_core.host.sandbox import Mount
 from ghb_core.host.workspace import Workspace
@@ -20,6 +20,13 @@ _PRINT_MISSING = """for name; do
   case $name in /*) test -e "$name" ;; *) command -v "$name" >/dev/null ;; esac || printf '%s\\n' "$name"
 done"""
 _REMEDY = "add its directory to `sandbox.read`"
+
+
+class Unusable(NamedTuple):
+    """An extension that cannot run in the sandbox."""
+
+    sentence: str
+    is_guard: bool
 
 
 def needs(command: str) -> Iterator[str]:
@@ -55,7 +62,7 @@ def _is_script(path: Path) -> bool:
 
 def prepare(
     workspace: Workspace, extensions: list[Extension], env: Mapping[str, str], mounts: list[Mount]
-) -> tuple[list[Mount], list[str]]:
+) -> tuple[list[Mount], list[Unusable]]:
     """Returns mounts for the scripts that are out of sight, and a note on each extension that still cannot run."""
     needed = {extension: list(needs(extension.command)) for extension in extensions}
     missing = _missing(workspace, {name for names in needed.values() for name in names}, env, mounts)
@@ -67,13 +74,11 @@ def prepare(
     return [_brought(workspace, Path(name)) for name in sorted(scripts)], notes
 
 
-def _note(extension: Extension, missing: str) -> str:
+def _note(extension: Extension, missing: str) -> Unusable:
     """The comment may be public, so it names no directory of the owner's."""
     remedy = _REMEDY if shutil.which(missing) else "install it, or mend your settings"
     text = f"Your {extension.title} cannot run in the sandbox, where `{Path(missing).name}` is not found; {remedy}."
-    if extension.is_guard:
-        raise NeedsPersonError(f"the agent was not started, since it would have run unguarded. {text}")
-    return text
+    return Unusable(text, extension.is_guard)
 
 
 def _missing(workspace: Workspace, names: set[str], env: Mapping[str, str], mounts: list[Mount]) -> set[str]:
