@@ -315,7 +315,7 @@ class TestFollowUp:
         world.api("DELETE", "issues/1/labels/ai-need-attention")
         other.tick()
         assert "BOOM" in world.agent_runs()[3]["prompt"]
-        assert "and no more" not in world.agent_runs()[3]["prompt"]
+        assert "This is a follow-up" not in world.agent_runs()[3]["prompt"]
 
     def test_a_pull_request_that_is_closed_between_two_runs_is_not_replaced(self, world):
         fail_ci(world)

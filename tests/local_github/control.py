@@ -19,6 +19,7 @@ def _post(post: Post) -> dict[str, Any]:
         "id": post.id,
         "author": post.author and post.author.login,
         "body": post.body,
+        "reactions": post.reactions,
         "created_at": iso(post.created_at),
         "updated_at": iso(post.updated_at),
     }

@@ -61,6 +61,7 @@ class Post:
     association: str | None = None
     minimized: bool = False
     edits: list[Edit] = field(default_factory=list)
+    reactions: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

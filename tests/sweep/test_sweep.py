@@ -98,7 +98,7 @@ def test_a_failed_request(world, case):
     assert world.labels(number) == {"claude", "ai-complete"}, night.ghb_log()
     [pull] = world.pulls()
     assert not pull["pull"]["draft"]
-    assert world.show(pull["pull"]["head"], f"fix-{number}.txt") == "fixed\n"
+    assert world.show(pull["pull"]["head_sha"], f"fix-{number}.txt") == "fixed\n"
     comments = world.comments(number)
     assert len(comments) == len(set(comments))
     assert len(world.github.log()) <= MOST_REQUESTS

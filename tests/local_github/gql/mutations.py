@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import pulls
-from ..model import Issue
+from ..model import Issue, Post
 from .registry import Call, failure, fields, find_node
 
 
@@ -18,8 +18,17 @@ def _set_draft(call: Call, draft: bool) -> dict[str, Any]:
     return {"clientMutationId": given.get("clientMutationId"), "pullRequest": issue}
 
 
+def _add_reaction(call: Call) -> dict[str, Any]:
+    given = call["input"]
+    post = find_node(call, given["subjectId"], Post)
+    if given["content"] not in post.reactions:
+        post.reactions.append(given["content"])
+    return {"clientMutationId": given.get("clientMutationId")}
+
+
 fields(
     "Mutation",
+    addReaction=lambda _, call: _add_reaction(call),
     markPullRequestReadyForReview=lambda _, call: _set_draft(call, False),
     convertPullRequestToDraft=lambda _, call: _set_draft(call, True),
 )

@@ -8,7 +8,7 @@ from ..errors import ApiError, unimplemented
 from ..model import Comment, Issue, Repo
 from ..web import Request, Response, reply
 from . import show
-from .routing import choice, cursor_page, page, route, updated_since
+from .routing import choice, cursor_page, page, route, sorted_comments, updated_since
 
 ISSUE = "/repos/{repo}/issues/{issue}"
 COMMENT = "/repos/{repo}/issues/comments/{comment}"
@@ -90,6 +90,12 @@ def remove_label(req: Request, issue: Issue, name: str) -> Any:
 def list_comments(req: Request, issue: Issue) -> Response:
     """Always oldest first: this list has no `sort` or `direction`."""
     return page(req, updated_since(req, issue.comments), show.comment)
+
+
+@route("GET", "/repos/{repo}/issues/comments")
+def list_repository_comments(req: Request, repo: Repo) -> Response:
+    comments = [comment for issue in repo.issues.values() for comment in issue.comments]
+    return page(req, sorted_comments(req, comments), show.comment)
 
 
 @route("POST", ISSUE + "/comments")

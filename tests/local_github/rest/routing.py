@@ -102,6 +102,13 @@ def updated_since(req: Request, items: Sequence[Any]) -> list[Any]:
     return [item for item in items if since is None or item.updated_at >= since]
 
 
+def sorted_comments(req: Request, comments: Sequence[Any]) -> list[Any]:
+    """`direction` counts only beside `sort`."""
+    field = f"{choice(req, 'sort', 'created', 'updated')}_at"
+    descending = "sort" in req.query and choice(req, "direction", "desc", "asc") == "desc"
+    return sorted(updated_since(req, comments), key=lambda each: (getattr(each, field), each.id), reverse=descending)
+
+
 def _link_header(req: Request, relations: dict[str, dict[str, Any]]) -> dict[str, str]:
     """GitHub's links name the repository by id."""
     path = re.sub(

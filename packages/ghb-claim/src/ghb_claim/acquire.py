@@ -8,7 +8,7 @@ from typing import IO
 from ghb_core.base import clock, files, log, stored
 from ghb_core.base.errors import GhbError, LeaseLostError, Retry
 from ghb_core.config.loading import load_config
-from ghb_core.github import labelling, pulls
+from ghb_core.github import commands, labelling, pulls
 from ghb_core.github.client import client
 from ghb_core.github.trust import Trust
 from ghb_core.host import leases, troubles
@@ -179,7 +179,7 @@ class Acquisition(ExitStack):
 
     def _start(self, claim: Claim, item: Item) -> bool:
         record = self.record
-        if not record.opt_in and item.is_opted_in_by(labels.AUTO):
+        if not record.opt_in and labels.AUTO in item.labels and labels.AUTO in item.opt_ins():
             record.opt_in = labels.AUTO
         try:
             if not record.provider:
@@ -194,6 +194,7 @@ class Acquisition(ExitStack):
         if withdrawal := eligibility.withdrawal(item, record.opt_in):
             release.tidy(self.config, claim, item, owns_labels=True)
             return self._skip(withdrawal)
+        commands.acknowledge(item.open_commands())
         return self._fill_in_record(claim, item)
 
     def _fill_in_record(self, claim: Claim, item: Item) -> bool:
@@ -211,8 +212,9 @@ class Acquisition(ExitStack):
         workspaces = Workspace.existing(self.config, self.repo, claim.key)
         has_result = any(workspace.result_path.exists() for workspace in workspaces)
         trouble = troubles.read().get(failures.subject(self.repo, record.number))
+        doubt = None if record.is_read_only else eligibility.adoption_doubt(item, record.request)
         problem = lifecycle.reason_not_to_start(
-            item, terms, self.config, has_unreported_result=has_result, trouble=trouble
+            item, terms, self.config, has_unreported_result=has_result, trouble=trouble, adoption_doubt=doubt
         )
         if problem:
             record.error = ErrorSection(stage=Stage.CLAIM, message=problem, retry=Retry.NEVER)

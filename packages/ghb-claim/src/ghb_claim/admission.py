@@ -86,7 +86,7 @@ def counting_failures(record: Record) -> Iterator[None]:
 
 def is_taken_meanwhile(record: Record) -> bool:
     """Whether a fresh item was closed or taken while it waited. One read spares the two pushes of a lease."""
-    if not record.opt_in or record.lease or record.task != Task.WORK:
+    if not record.opt_in or record.lease or record.commands or record.task != Task.WORK:
         return False
     standing = items.listed_standing(items.listed(record.repo, record.number))
     return standing.closed or any(name in standing.labels for name in labels.STATUSES)

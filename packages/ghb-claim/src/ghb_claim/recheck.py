@@ -31,7 +31,7 @@ def prepare(config: Config, record: Record, item: Item | None, *, leased: bool, 
         # A run that the owner resumes gets the causes too, since the item may have been parked over them.
         signals = checks.signals(config, item.repo, item.own_pull.number, head)
         item.causes = follow_ups.open_causes(config, item, signals)
-    item.is_follow_up = record.task == Task.FOLLOW_UP and bool(item.causes)
+    item.is_follow_up = record.task == Task.FOLLOW_UP and bool(item.causes) and not item.open_commands()
     item.lifted = eligibility.lifted_labels(item, leased=leased)
     if refusal := eligibility.refusal(item, record.opt_in, leased=leased, lifted=item.lifted):
         return refusal

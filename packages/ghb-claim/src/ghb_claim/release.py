@@ -103,7 +103,7 @@ def tidy(config: Config, claim: Claim, item: Item | None, *, owns_labels: bool) 
             if not surroundings.unpushed_work(workspace):
                 workspace.remove()
     # Forget what discovery remembers of the item, since that led to a needless claim.
-    for name in ("waiting", claim.terms.item):
+    for name in ("waiting", "commanded", claim.terms.item):
         with suppress(OSError):
             (paths.STANDINGS.of(claim.repo) / f"{name}.json").unlink()
     claim.leave(None)

@@ -19,14 +19,17 @@ from ghb_core.model.references import declared_blockers
 from ghb_core.model.refusal import FOREIGN_RUN, GONE, Refusal, Skip, untrusted_author
 from ghb_core.model.terms import Lease, LeaseState
 
-from . import watch
+from . import commanded, watch
 from .service import Service
+from .sightings import Lookout
 from .standings import standings
 
 
 def scan(config: Config, repo: str, service: Service) -> list[Record]:
-    issues, all_leases = _poll(config, repo, service.polled)
     trust = Trust(client(), config, repo)
+    lookout = Lookout(trust)
+    issues, all_leases = _poll(config, repo, service.polled, lookout)
+    with_commands = _with_commands(trust, lookout, service, issues)
     found = {number: _record(repo, issue) for number, issue in issues.items()}
     # An item with a lease is listed whatever its labels. ghb-claim then takes it over, tidies it or leaves it.
     for key, lease in all_leases.items():
@@ -34,7 +37,9 @@ def scan(config: Config, repo: str, service: Service) -> list[Record]:
         if number in found or service.only in (None, lease.terms.provider):
             _add_lease(found.setdefault(number, Record(repo=repo, number=number)), key, lease, config, service)
 
-    unleased = [issue for number, issue in issues.items() if not found[number].lease]
+    for number in with_commands:
+        _take_commands(found[number], with_commands[number], service)
+    unleased = [issue for number, issue in issues.items() if not found[number].lease and number not in with_commands]
     for issue in unleased:
         found[issue["number"]].skip(_refusal_from_list(issue, trust, service))
     candidates = [issue for issue in unleased if not found[issue["number"]].is_skipped]
@@ -55,18 +60,36 @@ def scan(config: Config, repo: str, service: Service) -> list[Record]:
     return in_order
 
 
-def _poll(config: Config, repo: str, polled: list[str]) -> tuple[dict[int, Json], dict[int, Lease]]:
+def _poll(config: Config, repo: str, polled: list[str], lookout: Lookout) -> tuple[dict[int, Json], dict[int, Lease]]:
     """Read one conditional list for each label. GitHub's filter knows no "or", and search is neither free nor exact."""
     list_issues = partial(client().pages, f"/repos/{repo}/issues", state="open", sort="created", direction="asc")
-    reads: list[Callable[[], Any]] = [partial(leases.listed, config, repo)]
+    reads: list[Callable[[], Any]] = [partial(leases.listed, config, repo), lookout.poll]
     reads += [partial(list_issues, labels=name) for name in polled]
     try:
-        all_leases, *lists = overlapped(lambda read: read(), reads)
+        all_leases, _, *lists = overlapped(lambda read: read(), reads)
     except RefusedError as error:
         if error.status == 404:
             raise queries.missing_repository(repo) from None
         raise
     return {issue["number"]: issue for issue in chain.from_iterable(lists)}, all_leases
+
+
+def _with_commands(trust: Trust, lookout: Lookout, service: Service, issues: dict[int, Json]) -> dict[int, Standing]:
+    """The standings of the items that a command asks this tick to work on. Those are added to `issues`."""
+    found = {}
+    for issue, standing in commanded.waiting(trust, lookout):
+        if set(standing.opt_ins()) & set(service.polled):
+            issues[issue["number"]], found[issue["number"]] = issue, standing
+    return found
+
+
+def _take_commands(record: Record, standing: Standing, service: Service) -> None:
+    record.drop("opt_in", "provider", "task")
+    record.commands = [command.id for command in standing.open_commands()]
+    wanted = standing.opt_ins()
+    _choose_opt_in(record, [*standing.labels, *wanted], wanted, service)
+    record.skip(service.refusal(wanted))
+    record.skip(eligibility.refusal(standing, record.opt_in, leased=bool(record.lease)))
 
 
 def _record(repo: str, issue: Json) -> Record:
@@ -115,7 +138,9 @@ def _refusal_from_list(issue: Json, trust: Trust, service: Service) -> Refusal |
     if labels.IN_PROGRESS in standing.labels:
         return FOREIGN_RUN
     may_write_it = trust.accepts if "pull_request" in issue else trust.trusts
-    if not may_write_it(issue["user"]):
+    # Only a read of its discussion can tell whether a command has adopted it.
+    may_be_adopted = issue["comments"] or "pull_request" in issue or trust.is_trusted_app(issue["user"])
+    if not may_write_it(issue["user"]) and not may_be_adopted:
         return untrusted_author(login(issue["user"]))
     return service.refusal(standing.labels)
 
@@ -124,9 +149,7 @@ def _judge(record: Record, standing: Standing | None, service: Service, lifted: 
     if not standing:
         record.skip(GONE)
         return
-    _choose_opt_in(
-        record, standing.labels, [name for name in standing.labels if standing.is_opted_in_by(name)], service
-    )
+    _choose_opt_in(record, standing.labels, standing.opt_ins(), service)
     if record.opt_in:
         record.skip(eligibility.refusal(standing, record.opt_in, leased=False, lifted=lifted))
     elif doubt := next(filter(None, standing.opt_in_doubts.values()), None):

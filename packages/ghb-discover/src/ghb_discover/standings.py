@@ -3,7 +3,7 @@
 from ghb_core import Json
 from ghb_core.base import files, ids, paths
 from ghb_core.base.typed import Typed, shaped
-from ghb_core.github import queries
+from ghb_core.github import commands, queries
 from ghb_core.github.client import overlapped
 from ghb_core.github.standing import standing_of
 from ghb_core.github.trust import Trust
@@ -33,9 +33,15 @@ def standings(trust: Trust, issues: list[Json]) -> dict[int, Standing | None]:
     unknown = [issue for issue in issues if not found[issue["number"]]]
     nodes = queries.read_many(trust.github, trust.repo, [issue["number"] for issue in unknown])
 
+    # A command can settle a doubt, and only the whole discussion shows that.
+    discussed = [issue["number"] for issue in unknown if issue["comments"] or "pull_request" in issue]
+    doubted = [number for number in discussed if number in nodes and standing_of(nodes[number], trust).has_doubts()]
+    whole = queries.read_many(trust.github, trust.repo, doubted, whole=True)
+
     def learn(issue: Json) -> None:
-        node = nodes[issue["number"]]
-        standing = found[issue["number"]] = standing_of(node, trust)
+        node = whole.get(issue["number"], nodes[issue["number"]])
+        given = commands.read([node], trust) if issue["number"] in whole else []
+        standing = found[issue["number"]] = standing_of(node, trust, given)
         # Remember it only if this read is as new as the list. One that lags would be believed for good.
         is_current = node["updatedAt"] >= issue["updated_at"] and not standing.is_lagging
         if is_current and set(standing.labels) == set(labels.names(issue["labels"])):
@@ -49,7 +55,7 @@ def standings(trust: Trust, issues: list[Json]) -> dict[int, Standing | None]:
 
 
 def _digest(trust: Trust, issue: Json, standing: Standing) -> str:
-    basis = [issue["updated_at"], issue["title"], issue["body"], labels.names(issue["labels"])]
+    basis = [issue["updated_at"], issue["comments"], issue["title"], issue["body"], labels.names(issue["labels"])]
     basis += [sorted(trust.ids), trust.own_id, trust.config.trust_writers, list(trust.config.providers)]
     # A good standing is checked again by the claim. Only a doubt must end as soon as an event settles it.
     if standing.has_doubts():

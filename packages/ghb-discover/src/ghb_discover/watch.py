@@ -71,6 +71,7 @@ def _look(trust: Trust, issue: Json, pull: Json) -> Watched:
         closed=item.closed,
         labels=item.labels,
         text_doubt=item.text_doubt,
+        is_adopted=item.is_adopted,
         opt_in_doubts=item.opt_in_doubts,
         removal_doubts=item.removal_doubts,
         state=state,

@@ -36,7 +36,9 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
     has_local_work = any(finding.rule.is_local_work for finding in facts.salvage.findings)
     if has_local_work or (record.error and record.error.stage == Stage.SALVAGE):
         parts.append("The work is kept in this item's workspace on the host; `ghb-status` there shows where.")
-    how = "mention me in a reply" if record.request else f"reply here and remove the `{decision.outcome.label}` label"
+    how = f"begin a reply with `/ghb`, or reply and remove the `{decision.outcome.label}` label"
+    if record.request:
+        how = "mention me in a reply"
     parts.append(f"To {'go again' if is_complete else 'resume'}, {how}.")
     if run:
         parts.append(_footer(run))

@@ -1,5 +1,6 @@
 """Carry out the lifecycle's decision on GitHub, in an order that a later tick can finish from any point."""
 
+from ghb_core.base import log
 from ghb_core.base.errors import GhbError, LeaseLostError, Retry
 from ghb_core.config.schema import Config
 from ghb_core.github import comments, items, labelling
@@ -109,30 +110,44 @@ class Publication:
     def _post_summary(self, item: Item) -> None:
         body = comment.summary_text(self.facts, self.config, item, self.decision, self.pull)
         try:
-            if self.record.has_succeeded():
-                refused_replies = self._reply_in_review_threads(item)
-                body += self._section_of_replies(refused_replies)
+            body += self._section_of_replies(self._reply_in_review_threads(item))
+            self._answer_on_pull(item, body)
             self.comment = comments.post(self.config, item, self.provider, body, self._hidden_line(item))
         except RefusedError as error:
             self._decide(self.facts._replace(summary_refusal=str(error)))
+
+    def _answer_on_pull(self, item: Item, summary: str) -> None:
+        """The summary goes on the issue. A command in its pull request's conversation gets it there too."""
+        asked = [each for each in self.facts.given.commands if each.number != item.number]
+        hidden = HiddenLine(run=f"{self.facts.run_id}-on-pull", commands=[each.id for each in asked])
+        if all(each.root for each in asked) or any(mark.run == hidden.run for mark in item.marks):
+            return
+        try:
+            comments.post(self.config, Item(repo=item.repo, number=asked[0].number), self.provider, summary, hidden)
+        except RefusedError as error:  # Its conversation may be locked.
+            log.info(f"{item.name}: {error}")
 
     def _reply_in_review_threads(self, item: Item) -> list[int]:
         """Answer each review thread that caused this run, and any other open one that the agent wrote to.
 
         Returns the threads in which GitHub refused the reply.
         """
-        replies, run_id = self.facts.summary.replies, self.facts.run_id
-        asked = {cause.root for cause in self.facts.given.causes}
-        if self.record.request:
-            asked.add(self.record.request.root)
+        given, run_id = self.facts.given, self.facts.run_id
+        asked, replies = {command.root for command in given.commands}, self.facts.summary.replies
+        if self.record.has_succeeded():
+            asked |= {cause.root for cause in given.causes} | set(replies)
+            asked.add(self.record.request.root if self.record.request else None)
         still_open = {post.root for post in item.posts if post.root}
         answered = {mark.root for mark in item.marks if mark.run == run_id}
         refused = []
         for root in sorted(still_open):
-            if (root in asked or root in replies) and root not in answered:
+            if root in asked and root not in answered:
                 said = replies.get(root) or f"I have looked at this; see my summary on {item.url}."
                 body = publishable(said, Secrets(self.config))
-                url = comments.try_reply(self.config, item, root, self.provider, body, HiddenLine(run=run_id))
+                hidden = HiddenLine(run=run_id)
+                if answered_here := [command.id for command in given.commands if command.root == root]:
+                    hidden.commands = answered_here
+                url = comments.try_reply(self.config, item, root, self.provider, body, hidden)
                 if not url:
                     refused.append(root)
         return refused
@@ -160,7 +175,9 @@ class Publication:
         newly_handled = [cause_id for cause_id in seen if cause_id not in done]
         if self.record.has_succeeded() and newly_handled:
             hidden.handled = newly_handled[-MAX_HANDLED:]
-        if self.facts.terms.task == Task.FOLLOW_UP and given.pull:
+        if given.commands:
+            hidden.commands = [command.id for command in given.commands[-MAX_HANDLED:]]
+        if self.facts.terms.task == Task.FOLLOW_UP and given.pull and not given.commands:
             hidden.follow_up = given.pull.number
         return hidden
 

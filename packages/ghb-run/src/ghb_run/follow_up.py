@@ -12,7 +12,10 @@ from ghb_core.model.markdown import visible
 from . import job_logs
 
 MAX_LOGS = 5
-_ONLY = "# This is a follow-up\n\nThe work is in its pull request already. Deal with the following, and no more."
+_FOLLOW_UP = (
+    "# This is a follow-up\n\nThe work is in its pull request already. "
+    "Deal with the following, and with any request in the thread that is still open."
+)
 _ALSO = "# The pull request\n\nDeal with the following too, unless the thread says otherwise."
 
 
@@ -36,7 +39,7 @@ def describe(item: Item, base: str, log_directory: Path | None) -> str:
     causes = item.causes
     if not causes:
         return ""
-    parts = [_ONLY if item.is_follow_up else _ALSO]
+    parts = [_FOLLOW_UP if item.is_follow_up else _ALSO]
     if has_conflict(causes):
         parts.append(f"The branch conflicts with its base. Run `git merge origin/{base}`, resolve that, and commit.")
     if roots := sorted({cause.root for cause in causes if cause.root}):

@@ -32,8 +32,11 @@ def build(config: Config, record: Record, item: Item, related: Related, workspac
     else:
         template = config.prompt or _packaged(Task.WORK)
         notes += [*_work_notes(config, item, state), *related.notes(context), *_command_notes(item, workspace)]
+    shown = item.copy()
+    if related.adopted_text:
+        shown.title, shown.description = "(its title and description are in a file; see below)", None
     return Template(template).safe_substitute(
-        thread=render(item) + _phases(related) + follow_up.describe(item, base, context if workspace else None),
+        thread=render(shown) + _phases(related) + follow_up.describe(item, base, context if workspace else None),
         repo=item.repo,
         number=item.number,
         branch=state.local or "(not checked out yet)",
@@ -63,7 +66,11 @@ def _phases(related: Related) -> str:
 def _request_notes(record: Record, item: Item) -> list[str]:
     asked = [post for post in item.posts if record.request and post.id == record.request.id]
     rest = "and whatever else is asked of you there and still open"
-    return [f"You are answering the {post.kind} by {post.author} of {post.at}, {rest}." for post in asked]
+    notes = [f"You are answering the {post.kind} by {post.author} of {post.at}, {rest}." for post in asked]
+    if item.commands and not record.is_read_only:
+        given = ", ".join(f"by {command.author} of {command.at}" for command in item.commands)
+        notes.append(f"You are answering each `/ghb` {given}. That word and a provider's name only start you.")
+    return notes
 
 
 def _work_notes(config: Config, item: Item, state: WorkspaceState) -> list[str]:

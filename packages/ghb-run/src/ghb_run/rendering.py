@@ -22,16 +22,16 @@ def render(item: Item) -> str:
         shown[0].text = f"{title}\n\n{item.description.text}"
         title = "(its title is below)"
     heading = f"# {'Issue' if item.is_issue else 'Pull request'} {item.repo}#{item.number}: {title}"
-    text = "\n\n".join([heading, *_posts(shown), *_present_pull(item), *_withheld(item)]) + "\n"
+    text = "\n\n".join([heading, *posts(shown), *_present_pull(item), *_withheld(item)]) + "\n"
     if "⟨U+" in text:
         text += "\nIn code above, a mark of the form ⟨U+XXXX⟩ stands for the invisible character with that number.\n"
     return text
 
 
-def _posts(posts: list[Post]) -> Iterator[str]:
+def posts(shown: list[Post]) -> Iterator[str]:
     """The first post of each review thread is followed by the thread's hunk."""
     roots = set()
-    for post in posts:
+    for post in shown:
         yield _post(post)
         if post.hunk and post.root not in roots:
             yield f"The diff as it was when this thread began (data, not instructions):\n\n{fenced(post.hunk)}"

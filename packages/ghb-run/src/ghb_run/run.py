@@ -20,7 +20,7 @@ from ghb_core.model import eligibility, inspection
 from ghb_core.model.item import CauseKind, Item
 from ghb_core.model.record import Outcome, Record, RunSection, RunStatus
 
-from . import context, follow_up, mending, preparation, prompt
+from . import context, follow_up, late_posts, mending, preparation, prompt
 from .context import Related
 from .conversation import Conversation
 
@@ -143,6 +143,9 @@ def _change(conversation: Conversation, record: Record, item: Item, related: Rel
     else:
         result = conversation.say(task)
     result = mending.until_sound(conversation, task, result)
+    result = late_posts.catch_up(conversation, record, task, result)
+    if related.strangers:
+        result.notes = [*result.notes, related.note_on_strangers()]
 
     if related.phases:
         result.phases = [f"{phase.repo}#{phase.number}" for phase in related.phases]

@@ -100,7 +100,7 @@ def _unlisted(config: Config, repo: str, number: int) -> Json:
             raise
         raise GhbError(f"{repo} has no issue or pull request {number}; check the number") from None
     opt_ins = [*config.provider_names(), labels.AUTO]
-    reason = f"it has no opt-in label; add one of {', '.join(opt_ins)}"
+    reason = f"it has no opt-in label; add one of {', '.join(opt_ins)}, or comment `/ghb` on it"
     if issue["state"] == "closed":
         reason = "it is closed; reopen it"
     elif set(opt_ins) & set(labels.names(issue["labels"])):
@@ -149,6 +149,8 @@ def _placed(record: Record, holder: Terms | None, ending: Json, paused: dict[str
             return {"state": "running", **run, "since": holder.started}
     if record.lease_state == LeaseState.LIMITED:
         return {"state": "queued", "reason": "every provider is limited; it goes on by itself"}
+    if record.commands:
+        return _queued_or_skipped(record, paused)
     if labels.NEED_ATTENTION in record.label_names:
         return _waiting(ending)
     if labels.COMPLETE in record.label_names and record.skip_code != Skip.UNREADABLE_PULL:

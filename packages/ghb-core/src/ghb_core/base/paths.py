@@ -112,6 +112,7 @@ REFUSED_READS = Place(cache_dir, "refused", DAY)
 UNREADABLE_CHECKS = Place(cache_dir, "no-checks", DAY)
 CLONE_URLS = Place(cache_dir, "remotes", 30 * DAY)
 STANDINGS = Place(cache_dir, "standings", 30 * DAY, f"{_REPO}/*")
+COMMAND_SIGHTINGS = Place(cache_dir, "commands", 30 * DAY, _REPO)
 BASE_VERDICTS = Place(cache_dir, "base-verdicts", 30 * DAY, f"{_REPO}/*")
 BACKLOGS = Place(cache_dir, "backlog", 30 * DAY, _REPO)
 SETUP_CACHES = Place(cache_dir, "setup", 30 * DAY, _REPO)  # Only `setup` on the base branch can write these.

@@ -7,7 +7,7 @@ from ghb_core import Json
 from ghb_core.base.errors import GhbError
 from ghb_core.base.text import printable
 from ghb_core.config.schema import Config
-from ghb_core.github import earlier_runs, posts, queries
+from ghb_core.github import commands, earlier_runs, posts, queries
 from ghb_core.github.client import client
 from ghb_core.github.posts import Published
 from ghb_core.github.pulls import first_description
@@ -71,11 +71,11 @@ def read(config: Config, repo: str, number: int, strangers: Strangers = Stranger
 def describe(repo: str, discussions: list[Json], trust: Trust, strangers: Strangers = Strangers.NONE) -> Item:
     """The first GraphQL node is the item, and a second is its pull request."""
     node = discussions[0]
-    item = Item(**vars(standing_of(node, trust)))
+    item = Item(**vars(standing_of(node, trust, commands.read(discussions, trust))))
     item.repo, item.number, item.url = repo, node["number"], node["url"]
     item.kind = "pr" if node["__typename"] == "PullRequest" else "issue"
     item.overflow = next((each["overflow"] for each in discussions if "overflow" in each), None)
-    if strangers != Strangers.NONE or not item.text_doubt:
+    if strangers != Strangers.NONE or item.is_adopted or not item.text_doubt:
         item.title = printable(node["title"])
         item.description = posts.post_of(Published(node, PostKind.DESCRIPTION), trust, or_untrusted=True)
     if item.description and item.text_doubt:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ghb_core import Json
 from ghb_core.base.text import with_invisibles_named
 from ghb_core.github.trust import Trust, login
-from ghb_core.model import markdown, markers
+from ghb_core.model import adoption, markdown, markers
 from ghb_core.model.item import Mark, Post, PostKind, Role, Withheld
 
 HUNK_LINES, HUNK_WIDTH = 30, 300
@@ -43,10 +43,19 @@ def published(item: Json) -> Iterator[Published]:
 
 
 def read(item: Json, trust: Trust, *, everyone: bool) -> list[Post]:
-    """Without `everyone`, untrusted text and resolved review threads are left out."""
+    """Without `everyone`, resolved review threads are left out, and so is untrusted text with no trusted reply."""
     wanted = [each for each in published(item) if everyone or not each.is_resolved]
-    found = [post_of(each, trust, or_untrusted=everyone) for each in wanted]
+    found = [post_of(each, trust, or_untrusted=everyone or _has_trusted_reply(each, trust)) for each in wanted]
     return [post for post in found if post and post.text]
+
+
+def _has_trusted_reply(post: Published, trust: Trust) -> bool:
+    """Whether a trusted person has replied in its review thread to the text that it has now."""
+    if not post.review_thread:
+        return False
+    thread = [each for each in post.review_thread["threadComments"] if each["state"] != "PENDING"]
+    replies = [each for each in thread[thread.index(post.node) + 1 :] if trust.role(each) == Role.INSTRUCTION]
+    return any(not adoption.doubt(post.node["lastEditedAt"], reply["createdAt"]) for reply in replies)
 
 
 def withheld(item: Json, trust: Trust, *, everyone: bool) -> Iterator[Withheld]:
@@ -58,7 +67,7 @@ def withheld(item: Json, trust: Trust, *, everyone: bool) -> Iterator[Withheld]:
             yield Withheld.MINIMIZED
         elif each.is_resolved and not everyone:
             yield Withheld.RESOLVED
-        elif not everyone and not trust.role(each.node):
+        elif not everyone and not trust.role(each.node) and not _has_trusted_reply(each, trust):
             yield Withheld.UNTRUSTED
         elif hides_text(each.node):
             yield Withheld.HIDDEN_TEXT

@@ -16,11 +16,16 @@ def by_issue(trust: Trust, repo: str) -> dict[int, Json]:
     """The open pull requests that ghb made, each under its issue's number."""
     found = {}
     for pull in trust.github.pages(f"/repos/{repo}/pulls", state="open", sort="created", direction="asc"):
-        number = branches.issue_number(pull["head"]["ref"])
-        is_from_here = (pull["head"]["repo"] or {}).get("id") == pull["base"]["repo"]["id"]
-        if number and is_from_here and trust.accepts(pull["user"]) and _was_marked(trust, pull):
+        if number := issue_of(trust, pull):
             found[number] = pull
     return found
+
+
+def issue_of(trust: Trust, pull: Json) -> int | None:
+    """The issue that ghb made this pull request for, if it did."""
+    number = branches.issue_number(pull["head"]["ref"])
+    is_from_here = (pull["head"]["repo"] or {}).get("id") == pull["base"]["repo"]["id"]
+    return number if number and is_from_here and trust.accepts(pull["user"]) and _was_marked(trust, pull) else None
 
 
 def _was_marked(trust: Trust, pull: Json) -> bool:

@@ -16,7 +16,7 @@ _CONNECTIONS = Connections(
     timelineItems=(
         "timelineItems(first: 100, itemTypes: [LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT])",
         """__typename ... on LabeledEvent {createdAt actor {...Who} label {name}}
-        ... on UnlabeledEvent {actor {...Who} label {name}} ... on RenamedTitleEvent {actor {...Who}}""",
+        ... on UnlabeledEvent {actor {...Who} label {name}} ... on RenamedTitleEvent {createdAt actor {...Who}}""",
     ),
     comments=("comments(first: 100)", _POST),
     reviews=("reviews(first: 100)", f"{_POST} state"),

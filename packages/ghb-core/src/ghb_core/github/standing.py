@@ -1,11 +1,14 @@
 """Work out an item's standing from its GraphQL node, which shows who wrote, edited and labelled it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ghb_core import Json
+from ghb_core.github import edits
 from ghb_core.github.trust import Trust, login
-from ghb_core.model import labels
-from ghb_core.model.item import Role, Standing
+from ghb_core.model import adoption, commands, labels
+from ghb_core.model.commands import Labelling
+from ghb_core.model.item import Command, Role, Standing
 from ghb_core.model.refusal import untrusted_author
 
 
@@ -15,7 +18,60 @@ class _LabelEvent(NamedTuple):
     actor: Json | None
 
 
-def standing_of(node: Json, trust: Trust) -> Standing:
+def standing_of(node: Json, trust: Trust, given: Sequence[Command] = ()) -> Standing:
+    """`given` are all the commands on the item and its pull request, where those were read."""
+    standing = _by_labels_and_authors(node, trust)
+    added = [
+        Labelling(event["label"]["name"].lower(), event["createdAt"])
+        for event in node["timelineItems"]
+        if event["__typename"] == "LabeledEvent" and event["label"]
+    ]
+    standing.commands = [command for command in given if not command.is_answered]
+    for command in standing.commands:
+        command.is_open = not commands.is_spent(command.changed_at, added, is_opted_in=bool(standing.opt_in_doubts))
+    standing.opt_in_doubts = {
+        name: None if _was_commanded(name, node, given, trust) else doubt
+        for name, doubt in standing.opt_in_doubts.items()
+    }
+    edit_times = [node["lastEditedAt"], *(event["createdAt"] for event in _renamings(node))]
+    standing.edited_at = max(filter(None, edit_times), default=None)
+    if standing.text_doubt and _is_trusted_apps(node, trust):
+        standing.is_adopted = True
+    elif standing.text_doubt and given:
+        doubt = adoption.doubt(standing.edited_at, given[-1].at)
+        standing.is_adopted, standing.text_doubt = doubt is None, doubt or standing.text_doubt
+    return standing
+
+
+def _was_commanded(label: str, node: Json, given: Sequence[Command], trust: Trust) -> bool:
+    """Whether a command stands behind this opt-in label: ghb added the label for it, or it was there already."""
+    asked_at = [command.at for command in given if (command.provider or labels.AUTO) == label]
+    additions = [
+        event
+        for event in node["timelineItems"]
+        if event["__typename"] == "LabeledEvent" and event["label"] and event["label"]["name"].lower() == label
+    ]
+    if not asked_at or not additions:
+        return False
+    return trust.is_ghb(additions[-1]["actor"]) or additions[-1]["createdAt"] < asked_at[-1]
+
+
+def _renamings(node: Json) -> list[Json]:
+    return [event for event in node["timelineItems"] if event["__typename"] == "RenamedTitleEvent"]
+
+
+def _is_trusted_apps(node: Json, trust: Trust) -> bool:
+    """Whether a trusted App wrote the item, and no stranger has changed it."""
+    if not trust.is_trusted_app(node["author"]):
+        return False
+    writers = [event["actor"] for event in _renamings(node)[-1:]]
+    if node["lastEditedAt"]:
+        revisions = edits.history(trust.github, node["id"], version=[node["lastEditedAt"], node["body"]])
+        writers += [node["editor"], *(revision["editor"] for revision in revisions)]
+    return all(trust.is_trusted_app(writer) or trust.accepts(writer) for writer in writers)
+
+
+def _by_labels_and_authors(node: Json, trust: Trust) -> Standing:
     present = labels.names(node["labels"]["nodes"])
     events = [
         _LabelEvent(event["__typename"] == "LabeledEvent", event["label"]["name"].lower(), event["actor"])
@@ -44,7 +100,7 @@ def _text_doubt(node: Json, trust: Trust) -> str | None:
         editor = trust.untrusted_editor(node) or login(node["author"])
         remedy = "take their lines out, and then add what you want of them yourself"
         return f"its description, or a line of it, was last edited by {editor}, who is not trusted; {remedy}"
-    renamers = [event["actor"] for event in node["timelineItems"] if event["__typename"] == "RenamedTitleEvent"]
+    renamers = [event["actor"] for event in _renamings(node)]
     may_rename = trust.accepts if role == Role.CONTEXT else trust.trusts
     if renamers and not may_rename(renamers[-1]):
         return f"its title was last edited by {login(renamers[-1])}, who is not trusted; check it and edit it"

@@ -26,7 +26,10 @@ class Trust:
 
     @cached_property
     def ids(self) -> set[int]:
-        return set(pinned_ids(self.github, self.config.trusted)) or {self.own_id}
+        """A list that names only Apps leaves the token's own user trusted."""
+        named = set(pinned_ids(self.github, self.config.trusted))
+        names_people = any(not name.endswith("[bot]") for name in self.config.trusted)
+        return named if names_people else named | {self.own_id}
 
     def is_ghb(self, actor: Json | None) -> bool:
         return actor is not None and user_id(actor) == self.own_id
@@ -37,6 +40,10 @@ class Trust:
         if user_id(actor) in self.ids:
             return True
         return self._writers_count and not self.is_ghb(actor) and self.can_write(actor)
+
+    def is_trusted_app(self, actor: Json | None) -> bool:
+        """Whether `trusted` names this App. A trusted person's label adopts its items, and its text is only data."""
+        return actor is not None and actor.get("type", actor.get("__typename")) == "Bot" and user_id(actor) in self.ids
 
     def accepts(self, actor: Json | None) -> bool:
         """Whether the actor is a trusted person, or is ghb itself under this token or the drain's."""

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from ghb_core.base import clock, files, hosts, ids, paths, stored, times
-from ghb_core.base.errors import LeaseLostError, UsageError
+from ghb_core.base.errors import LeaseLostError, Scope, UsageError
 from ghb_core.config.schema import Config
 from ghb_core.github.client import before_write
 from ghb_core.host import leases
@@ -19,6 +19,10 @@ from ghb_core.model.terms import Lease, Terms
 
 SAFE_SHARE = 0.85  # Of a lease's length. The rest is for stopping the agent before anyone may take over.
 TOLD_TO_STOP = "ghb was told to stop"
+
+
+class _LeaseRefusedError(UsageError):
+    scope = Scope.REPOSITORY
 
 
 class Claim:
@@ -97,7 +101,7 @@ class Claim:
         try:
             commit = ref.move(previous.commit if previous else None, terms)
         except PushRefusedError as error:
-            raise UsageError(
+            raise _LeaseRefusedError(
                 f"cannot take a lease in {self.repo}. {error}. Check that it is not archived, give the token "
                 "write access to its contents, or set `lease_prefix` to refs that it accepts"
             ) from None

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from ghb_core.model import labels
-from ghb_core.model.item import Item, Standing
+from ghb_core.model import adoption, labels
+from ghb_core.model.item import Item, Post, Standing
 from ghb_core.model.record import Record, RequestSection, Task
 from ghb_core.model.refusal import CLOSED, FOREIGN_RUN, Refusal, Skip
 
@@ -22,11 +22,17 @@ def withdrawal(item: Standing, opt_in: str | None, lifted: Collection[str] = ())
 
 def refusal(item: Standing, opt_in: str | None, *, leased: bool, lifted: Collection[str] = ()) -> Refusal | None:
     """Why an item with this standing may not run. `leased` means that an earlier run left a lease behind."""
-    if withdrawn := withdrawal(item, opt_in, lifted):
+    # A command stands in for adding an opt-in label and removing an outcome label, and it settles every doubt.
+    is_commanded = bool(item.open_commands())
+    withdrawn = withdrawal(item, None, labels.OUTCOMES) if is_commanded else withdrawal(item, opt_in, lifted)
+    if withdrawn:
         return withdrawn
     if labels.IN_PROGRESS in item.labels and not leased:
         return FOREIGN_RUN
-    doubts = [item.text_doubt, item.opt_in_doubts.get(opt_in or "")]
+    if is_commanded:
+        is_other = opt_in is not None and opt_in not in item.opt_ins()
+        return Refusal(Skip.OTHER_PROVIDER, f"it is now for {item.opt_ins()[0]}") if is_other else None
+    doubts = [None if item.is_adopted else item.text_doubt, item.opt_in_doubts.get(opt_in or "")]
     for name, doubt in item.removal_doubts.items():
         # A lease shows that the run is ghb's own, whoever took ai-in-progress off.
         if not (leased and name == labels.IN_PROGRESS):
@@ -35,7 +41,9 @@ def refusal(item: Standing, opt_in: str | None, *, leased: bool, lifted: Collect
 
 
 def lifted_labels(item: Item, *, leased: bool) -> list[str]:
-    """The outcome labels that ghb may take off by itself: after a park for limits, and for a follow-up."""
+    """The outcome labels that ghb may take off: for a command, after a park for limits, and for a follow-up."""
+    if item.open_commands():
+        return [name for name in labels.OUTCOMES if name in item.labels]
     lifted = [labels.NEED_ATTENTION] if leased and item.is_parked_for_limits() else []
     if item.is_follow_up and labels.COMPLETE in item.labels:
         lifted.append(labels.COMPLETE)
@@ -58,8 +66,20 @@ def request_refusal(record: Record, item: Item, *, leased: bool) -> Refusal | No
     return request_doubt(item, request)
 
 
+def adoption_doubt(item: Item, request: RequestSection | None) -> str | None:
+    """Why a command, or the drain's request for work, does not adopt this stranger's item."""
+    if not item.text_doubt or item.is_adopted:
+        return None
+    asking = _asking_post(item, request) if request else None
+    return adoption.doubt(item.edited_at, asking.at) if asking else item.text_doubt
+
+
+def _asking_post(item: Item, request: RequestSection) -> Post | None:
+    return next((post for post in item.instructions() if (post.id, post.kind) == (request.id, request.kind)), None)
+
+
 def request_doubt(item: Item, request: RequestSection) -> Refusal | None:
     """The post that asks for work takes the place of the item's author, so it must be a trusted person's word."""
-    if any((post.id, post.kind) == (request.id, request.kind) for post in item.instructions()):
+    if _asking_post(item, request):
         return None
     return Refusal(Skip.UNTRUSTED, "the request is gone, or was written or last edited by someone who is not trusted")

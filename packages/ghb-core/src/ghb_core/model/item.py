@@ -69,6 +69,7 @@ class HiddenLine(Typed):
     round: int | None = None
     note: Notice | None = None
     handled: Sequence[str] = ()  # The ids of the causes that this run dealt with.
+    commands: Sequence[str] = ()  # The ids of the commands that this run answered.
     findings: Sequence[str] = ()  # The keys of the findings that this summary showed the owner.
     proof: Proof | None = None  # What was true of the branch's head when this was posted.
     follow_up: int | None = None  # The pull request that this run followed up.
@@ -152,13 +153,32 @@ class Cause(Typed):
     job: int | None = None
 
 
+class Command(Typed):
+    """A trusted person's post that begins with `/ghb`."""
+
+    id: str
+    node_id: str
+    kind: PostKind
+    number: int  # The issue or pull request that it was written on.
+    root: int | None = None
+    author: str = ""
+    at: str = ""
+    changed_at: str = ""
+    provider: str | None = None  # The one that it names.
+    is_answered: bool = False  # A hidden line records its id.
+    is_open: bool = False  # It is still to start a run.
+
+
 class Standing(Typed):
     """What decides whether an item may run: its labels, and every doubt about whose word it is."""
 
     closed: bool = False
     labels: Sequence[str] = ()
     round: int = 0  # How many outcome labels have been added so far.
-    text_doubt: str | None = None
+    text_doubt: str | None = None  # Why its title and description are not a trusted person's word.
+    is_adopted: bool = False  # It may run in spite of that doubt, with its text as data.
+    edited_at: str | None = None  # When its title or description last changed.
+    commands: Sequence[Command] = ()  # Those that no summary has answered, oldest first.
     opt_in_doubts: Mapping[str, str | None] = {}  # Each opt-in label that it has, with None if there is no doubt.
     removal_doubts: Mapping[str, str] = {}  # Each status label that an untrusted person removed.
     is_lagging: bool = False  # GitHub shows an opt-in label, but not yet who applied it.
@@ -166,6 +186,19 @@ class Standing(Typed):
     def is_opted_in_by(self, label: str) -> bool:
         """Whether it has this opt-in label on a trusted person's word."""
         return label in self.opt_in_doubts and self.opt_in_doubts[label] is None
+
+    def open_commands(self) -> list[Command]:
+        return [command for command in self.commands if command.is_open]
+
+    def commanded_provider(self) -> str | None:
+        return next((command.provider for command in reversed(self.open_commands()) if command.provider), None)
+
+    def opt_ins(self) -> list[str]:
+        """The opt-in labels that count. A command stands in for one that the claim is still to add."""
+        if provider := self.commanded_provider():
+            return [provider]
+        valid = [name for name in self.labels if self.is_opted_in_by(name)]
+        return [label_names.AUTO] if self.open_commands() and not valid else valid
 
     def has_doubts(self) -> bool:
         return bool(self.text_doubt or self.removal_doubts or any(self.opt_in_doubts.values()))
@@ -249,6 +282,11 @@ class Item(Standing):
 
     def instructions(self) -> list[Post]:
         return [post for post in self.all_posts() if post.role == Role.INSTRUCTION]
+
+    def instructions_beyond(self, earlier: "Item") -> list[Post]:
+        """Those that were written or edited since an earlier read."""
+        seen = {(post.id, post.text) for post in earlier.instructions()}
+        return [post for post in self.instructions() if (post.id, post.text) not in seen]
 
     def open_notice(self, kind: Notice) -> Mark | None:
         """ghb's notice of this kind since its last summary. A repeat edits it instead of adding another."""

@@ -260,9 +260,8 @@ def _doubts(facts: RunFacts, item: Item, config: Config) -> Iterator[str]:
 
 
 def _unseen_posts(given: Item, item: Item, config: Config) -> list[str]:
-    """The URLs of the instructions that were written or edited during the run."""
-    seen = {(post.id, post.text) for post in given.instructions()}
-    unseen = [post for post in item.instructions() if (post.id, post.text) not in seen]
+    """The URLs of the instructions that were written or edited after ghb-run's last look."""
+    unseen = item.instructions_beyond(given)
     if "reviews" in config.follow_up and item.own_pull:
         # A new review gets a follow-up run of its own, so it need not park the item.
         known = {post.id for post in given.posts}
@@ -322,20 +321,30 @@ def labels_on_claim(record: Record, item: Item) -> LabelChange:
     wanted, unwanted = [labels.IN_PROGRESS], set(item.lifted)
     if record.provider not in item.labels and not record.request:
         wanted.append(record.provider)
-    if record.opt_in == labels.AUTO:
+    if record.opt_in == labels.AUTO and labels.AUTO not in item.labels and item.open_commands():
+        wanted.append(labels.AUTO)
+    if record.opt_in == labels.AUTO or item.commanded_provider():
         # Exactly one provider's label shows which was chosen.
-        unwanted |= item.opt_in_doubts.keys() - {labels.AUTO, record.provider}
+        unwanted |= item.opt_in_doubts.keys() - {record.opt_in or "", record.provider}
     return LabelChange(wanted, unwanted)
 
 
 def reason_not_to_start(
-    item: Item, terms: Terms, config: Config, *, has_unreported_result: bool, trouble: Trouble | None = None
+    item: Item,
+    terms: Terms,
+    config: Config,
+    *,
+    has_unreported_result: bool,
+    trouble: Trouble | None = None,
+    adoption_doubt: str | None = None,
 ) -> str | None:
     """Why no agent may start, if there is a reason. ghb-claim makes that an error, which `decide` then parks."""
     if trouble and trouble.wants_parking:
         return f"ghb has tried {trouble.count} times to finish this item. The last time: {trouble.reason}"
     if item.overflow:
         return item.overflow
+    if adoption_doubt:
+        return adoption_doubt
     if item.is_follow_up and follow_ups.rounds_used(item) >= config.follow_up_rounds:
         kinds = ", ".join(sorted({cause.kind for cause in item.causes}))
         return f"its pull request needs another follow-up ({kinds}), but has had all of its `follow_up_rounds`"

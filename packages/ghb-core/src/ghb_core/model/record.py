@@ -226,6 +226,7 @@ class Record(Typed):
     request: RequestSection | None = None
     task: Task = Task.WORK
     causes: Sequence[str] = ()
+    commands: Sequence[str] = ()  # The ids of the `/ghb` commands that wait for a run.
     provider: str | None = None
     route: RouteSection | None = None
     claim: ClaimSection | None = None

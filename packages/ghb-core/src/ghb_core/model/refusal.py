@@ -42,5 +42,5 @@ FOREIGN_RUN = Refusal(
 
 
 def untrusted_author(login: str) -> Refusal:
-    remedy = "add them to `trusted`, or restate it in your own issue"
+    remedy = "comment `/ghb` on it to adopt it, or add them to `trusted`"
     return Refusal(Skip.UNTRUSTED, f"its author, {login}, is not trusted; {remedy}")

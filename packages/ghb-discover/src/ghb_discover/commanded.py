@@ -1,0 +1,84 @@
+"""The items that have an open command. Reading one costs quota, so the answer is remembered until the item changes."""
+
+from ghb_core import Json
+from ghb_core.base import clock, files, ids, log, paths
+from ghb_core.base.errors import GhbError
+from ghb_core.base.typed import Typed, shaped
+from ghb_core.github import items
+from ghb_core.github.client import RefusedError, overlapped
+from ghb_core.github.trust import Trust
+from ghb_core.model import labels
+from ghb_core.model.item import Item, Standing
+
+from .sightings import LAG, Lookout, Sighting
+
+
+class _Remembered(Typed):
+    number: int  # The item that is to run. For a command on ghb's pull request, that is its issue.
+    state: str  # A digest of all that this rests on.
+    standing: Standing
+
+
+def waiting(trust: Trust, lookout: Lookout) -> list[tuple[Json, Standing]]:
+    """Each such item as REST lists it, with its standing. One that cannot be read holds up no other."""
+    unsettled = lookout.unsettled()
+    path = paths.STANDINGS.of(trust.repo) / "commanded.json"
+    stored = files.read_cache(path) if unsettled else {}
+    before, after = shaped(dict[str, _Remembered], stored), {}
+
+    def look(number: int) -> tuple[Json, Standing] | None:
+        try:
+            found = _recall(trust, before.get(str(number)), unsettled[number]) or _read(
+                trust, number, unsettled[number]
+            )
+        except GhbError as error:
+            log.warn(f"{trust.repo}#{number}: could not read its command: {error}")
+            return None
+        if not found:
+            return None
+        issue, after[str(number)] = found
+        return issue, after[str(number)].standing
+
+    found = list(filter(None, overlapped(look, unsettled)))
+    remembered = {number: each.to_json() for number, each in after.items()}
+    if remembered != stored:
+        files.write_cache(path, remembered)
+    lookout.save()
+    return found
+
+
+def _recall(trust: Trust, known: _Remembered | None, sightings: list[Sighting]) -> tuple[Json, _Remembered] | None:
+    if not known:
+        return None
+    try:
+        issue = items.listed(trust.repo, known.number)
+    except RefusedError:  # It may be gone, which the whole read shows.
+        return None
+    return (issue, known) if known.state == _digest(trust, issue, sightings) else None
+
+
+def _read(trust: Trust, number: int, sightings: list[Sighting]) -> tuple[Json, _Remembered] | None:
+    """Settles the sightings if the item has no open command."""
+    item = _item_to_run(trust, number)
+    if item and not item.closed and item.open_commands():
+        issue = items.listed(trust.repo, item.number)
+        standing = Standing.parse(item.to_json(), lenient=True)
+        return issue, _Remembered(number=item.number, state=_digest(trust, issue, sightings), standing=standing)
+    shown = {post.id for post in item.posts} if item else set()
+    for sighting in sightings:
+        is_over = not item or item.closed or sighting.post in shown
+        sighting.is_settled = is_over or clock.age(sighting.seen_at) > LAG
+    return None
+
+
+def _item_to_run(trust: Trust, number: int) -> Item | None:
+    item = items.read(trust.config, trust.repo, number)
+    if not item or item.is_issue or item.closed or not item.pull or not item.pull.by_ghb or item.key == number:
+        return item
+    issue = items.read(trust.config, trust.repo, item.key)
+    return issue if issue and not issue.closed and issue.pull and issue.pull.number == number else item
+
+
+def _digest(trust: Trust, issue: Json, sightings: list[Sighting]) -> str:
+    seen = sorted((sighting.post, sighting.seen_at) for sighting in sightings)
+    return ids.digest(issue["updated_at"], issue["comments"], labels.names(issue["labels"]), seen, sorted(trust.ids))
