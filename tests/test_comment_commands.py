@@ -38,7 +38,7 @@ def test_a_command_resumes_a_parked_item_once_although_two_hosts_race_for_it(wor
     world.agent(MORE)
     say(world, n, "/ghb the second one")
     other = world.add_host()
-    assert [row["state"] for row in world.run("ghb-status").records if "number" in row][0] == "queued"
+    assert next(row["state"] for row in world.run("ghb-status").records if "number" in row) == "queued"
 
     ticks = [(host, host.start("handle-issues")) for host in world.hosts]
     for host, tick in ticks:
