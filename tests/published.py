@@ -33,7 +33,7 @@ class Published:
         self.templates = sorted(self.paths, key=lambda template: (template.count("{"), -len(template)))
 
     def problems(self, request, response):
-        if request.path.startswith("/_blob/"):  # Where job logs redirect to: no part of the API.
+        if request.path.startswith(("/_blob/", "/user-attachments/")):  # Downloads are no part of the API.
             return []
         found = self._graphql(request.json) if request.path == "/graphql" else self._rest(request, response)
         return [f"{request.method} {request.path}: {problem}" for problem in found]

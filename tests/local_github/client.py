@@ -1,11 +1,14 @@
 """A small client for a running simulator, in this process or another. Standard library only."""
 
+import base64
 import json
+import mimetypes
+import uuid
 from dataclasses import dataclass
 from email.message import Message
 from http.client import HTTPConnection
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 
 @dataclass
@@ -54,6 +57,15 @@ class Client:
 
     def seed(self, **spec: Any) -> Any:
         return self._control("POST", "seed", spec)
+
+    def attach(self, repo: str, name: str, data: bytes, *, size: int = 0) -> str:
+        """Upload a file, as by dropping it on a comment box. Returns the address to write in a body."""
+        key = uuid.uuid4()
+        is_media = (mimetypes.guess_type(name)[0] or "").startswith(("image/", "video/"))
+        path = f"assets/{key}" if is_media else f"files/{key.int % 10**8}/{name}"
+        upload = {"path": path, "name": name, "content": base64.b64encode(data).decode(), "size": size}
+        self.seed(repos=[{"name": repo, "attachments": [upload]}])
+        return f"{self.url}/user-attachments/{quote(path)}"
 
     def state(self) -> Any:
         return self._control("GET", "state")

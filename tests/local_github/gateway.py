@@ -17,6 +17,7 @@ from .quota import Bucket, Quota
 from .web import Request, Response, refuse, reply
 from .world import World
 
+DOWNLOADS = ("/_blob/", "/user-attachments/")  # They are outside the API, and cost no quota.
 GAP = re.compile(rb'"message":"local-github ((?:[^"\\]|\\.)*)')
 
 
@@ -140,7 +141,7 @@ class Gateway:
             bucket.used, bucket.reset = bucket.limit, self.world.clock.now() + int(fault.seconds or 0)
         if fault and fault.snapshot:
             req.world = fault.snapshot
-        free, exceeded = req.path.startswith("/_blob/"), f"API rate limit exceeded for {entry.user or 'this address'}."
+        free, exceeded = req.path.startswith(DOWNLOADS), f"API rate limit exceeded for {entry.user or 'this address'}."
         if not free and not bucket.remaining:
             status = (fault.status if fault and fault.kind == "quota" else None) or 403
             response = (

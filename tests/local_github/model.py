@@ -33,6 +33,15 @@ class Label:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
+class Attachment:
+    id: int
+    repo: Repo
+    path: str  # Below /user-attachments/: assets/UUID or files/ID/NAME.
+    name: str
+    data: bytes
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class Push:
     ref: str
     before: str | None

@@ -4,12 +4,13 @@ Seeding adds to what is there, skips permission checks and notifies nobody. A ti
 number of seconds from now (negative for the past).
 """
 
+import base64
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import issues, pulls
 from .clock import parse_iso
-from .model import ROLES, CheckRun, Issue, Post, Repo, ReviewComment, Status, Thread, User, WorkflowRun
+from .model import ROLES, Attachment, CheckRun, Issue, Post, Repo, ReviewComment, Status, Thread, User, WorkflowRun
 from .world import World
 
 Spec = Mapping[str, Any]
@@ -51,7 +52,15 @@ class Seeder:
             raise ValueError(f"{repo.full_name} has no ref {ref}")
         return sha
 
-    def user(self, *, login: str, token: str | None = None, type: str | None = None, rename: str | None = None) -> None:
+    def user(
+        self,
+        *,
+        login: str,
+        token: str | None = None,
+        type: str | None = None,
+        rename: str | None = None,
+        token_kind: str = "classic",
+    ) -> None:
         """`rename` frees the login: whoever is seeded with it next is a different user, with a new id."""
         user = self.world.ensure_user(login)
         if rename:
@@ -59,6 +68,8 @@ class Seeder:
         user.type = type or user.type
         if token:
             self.world.tokens[token] = user
+        if token and token_kind == "fine-grained":
+            self.world.fine_grained_tokens.add(token)
 
     def repo(
         self,
@@ -79,6 +90,7 @@ class Seeder:
         check_runs: Sequence[Spec] = (),
         statuses: Sequence[Spec] = (),
         runs: Sequence[Spec] = (),
+        attachments: Sequence[Spec] = (),
     ) -> None:
         repo = self.world.repos.get(name.lower()) or self._new_repo(name, default_branch, None)
         if former_name:  # GitHub redirects it. Here it simply leads to the same repository.
@@ -101,6 +113,13 @@ class Seeder:
             self.status(repo, **spec)
         for spec in runs:
             self.run(repo, **spec)
+        for spec in attachments:
+            self.attachment(repo, **spec)
+
+    def attachment(self, repo: Repo, *, path: str, name: str, content: str = "", size: int = 0) -> None:
+        """`content` is in base64, and is padded with zeros up to `size`."""
+        data = base64.b64decode(content).ljust(size, b"\0")
+        self.world.attachments[path] = self.world.add(Attachment, repo=repo, path=path, name=name, data=data)
 
     def _new_repo(self, name: str, default_branch: str, fork_of: str | None) -> Repo:
         parent = self.world.repo(fork_of, None) if fork_of else None

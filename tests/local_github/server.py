@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from . import control
-from .gateway import Gateway
+from .gateway import DOWNLOADS, Gateway
 from .git_http import GIT_PATH
 from .web import Request, Response
 
@@ -33,7 +33,7 @@ def _enterprise_route(path: str) -> str:
         return "/graphql"
     if path.startswith("/api/v3/") and path != "/api/v3/graphql":
         return path.removeprefix("/api/v3")
-    return path if GIT_PATH.fullmatch(path) or path.startswith("/_blob/") else f"/_outside_the_api{path}"
+    return path if GIT_PATH.fullmatch(path) or path.startswith(DOWNLOADS) else f"/_outside_the_api{path}"
 
 
 class Handler(BaseHTTPRequestHandler):

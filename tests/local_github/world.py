@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from .bare import BareRepo
 from .clock import Clock
 from .errors import ApiError, not_found
-from .model import Event, Issue, Repo, Thread, User
+from .model import Attachment, Event, Issue, Repo, Thread, User
 
 T = TypeVar("T")
 
@@ -20,6 +20,8 @@ class World:
         self.clock = Clock()
         self.users: dict[str, User] = {}
         self.tokens: dict[str, User] = {}
+        self.fine_grained_tokens: set[str] = set()
+        self.attachments: dict[str, Attachment] = {}
         self.repos: dict[str, Repo] = {}
         self.threads: dict[tuple[int, int, int], Thread] = {}
         self.records: dict[int, Any] = {}

@@ -104,6 +104,11 @@ def create_comment(req: Request, issue: Issue) -> Response:
     return reply(show.comment(req, comment), 201, {"Location": show.comment_url(req, comment)})
 
 
+@route("GET", COMMENT)
+def get_comment(req: Request, comment: Comment) -> Any:
+    return show.comment(req, comment)
+
+
 @route("PATCH", COMMENT)
 def update_comment(req: Request, comment: Comment) -> Any:
     issues.edit_body(req.world, comment, req.viewer, req.needs("body"))

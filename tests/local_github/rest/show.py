@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import quote
 
-from .. import issues, pulls
+from .. import attachments, issues, pulls
 from ..bare import Signature
 from ..clock import iso
 from ..model import Comment, Event, Issue, Label, Post, Repo, Review, ReviewComment, User, association
@@ -153,6 +153,7 @@ def _post(req: Request, post: Post, url: str) -> Json:
         "html_url": html_url(req.web, post),
         "user": user(req, post.author),
         "body": post.body,
+        **attachments.rendered(req, post.body),
         "created_at": iso(post.created_at),
         "updated_at": iso(post.updated_at),
         "author_association": association(post),
@@ -312,6 +313,7 @@ def review(req: Request, item: Review) -> Json:
         **ids(item),
         "user": user(req, item.author),
         "body": item.body,
+        **attachments.rendered(req, item.body),
         "state": item.state,
         "html_url": page,
         "pull_request_url": pull_url,

@@ -23,6 +23,7 @@ from ghb_core.model.record import RunSection, RunStatus, Tokens, Window
 from ghb_core.model.state import Session
 from ghb_core.model.summary import Summary
 
+from .attachments import Attachments
 from .prompt import closing_rules
 from .stage_label import StageLabel
 
@@ -85,6 +86,8 @@ class Conversation:
         self.is_sandboxed = self.config.sandbox.mode != "none"
         self.home = CliHome(self.config, provider, self.workspace.directory)
         self.services = ""  # The command that starts them before this turn.
+        uploads = workspace.directory / "context" / "attachments"
+        self.attachments = Attachments(uploads, is_read_only=workspace.state.read_only)
         self.readings: list[Reading] = []
         self.summary = Summary()  # What the turns so far have reported.
         self.stage = StageLabel(claim, item)
@@ -173,14 +176,17 @@ class Conversation:
         reading, provider = Reading(), self.provider
         self.readings.append(reading)
         turn = TurnFiles.numbered(self.directory, len(self.readings))
-        files.write_text(turn.prompt, provider.stdin(prompt))
+        attached = self.attachments.delivery(is_resumed=bool(resume))
+        files.write_text(turn.prompt, provider.stdin(prompt + attached.text, attached.images))
         provider.check_login(reading)
         if reading.must_stop:
             return RunSection(status=RunStatus.FAILED, exit=None, outcome=None, reason=reading.error)
-        exit_code, cut = self._run_cli(turn, reading, resume)
+        exit_code, cut = self._run_cli(turn, reading, resume, attached.images)
         if cut and cut.status == RunStatus.SERVICES_FAILED:
             return RunSection(status=cut.status, outcome=None, reason=cut.reason, failure=str(turn.services))
         self.stage.settle()
+        if reading.succeeded:
+            self.attachments.mark_delivered()
         # An agent that had finished is not undone by how its process then ended.
         if reading.succeeded and cut:
             exit_code, cut = 0, cut if reading.must_stop else None
@@ -206,7 +212,7 @@ class Conversation:
             result.reason = cut.reason
         return result
 
-    def _run_cli(self, turn: TurnFiles, reading: Reading, resume: str | None) -> Ended:
+    def _run_cli(self, turn: TurnFiles, reading: Reading, resume: str | None, images: list[Path]) -> Ended:
         provider, state = self.provider, self.workspace.state
         context = self.workspace.directory / "context"
         rules = "" if state.read_only else closing_rules(self.config)
@@ -219,6 +225,7 @@ class Conversation:
             self.is_sandboxed,
             rules,
             self._cli_directory(),
+            images=images,
         )
         with self._view(job, reading) as mounts:
             return run_with_services(
@@ -298,7 +305,7 @@ class Conversation:
 
     def add_totals(self, result: RunSection) -> None:
         result.tokens, result.cost = self.tokens, self.cost
-        notes = [note for reading in self.readings for note in reading.notes]
+        notes = self.attachments.notes() + [note for reading in self.readings for note in reading.notes]
         concerns = [concern for reading in self.readings for concern in reading.concerns]
         if notes:
             result.notes = list(dict.fromkeys([*result.notes, *notes]))

@@ -103,6 +103,7 @@ def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> Run
     reach = Reach.for_item(workspace, provider, item, related.phases)
     supervisor = Supervisor(reach, claim)
     conversation = Conversation(supervisor, workspace, claim, provider, item, directory)
+    conversation.attachments.fetch([post for each in (item, *related.phases) for post in each.all_posts()])
     with on_stop_signal(supervisor.ask_to_stop):
         do_task = _read_and_answer if record.is_read_only else _change
         result = do_task(conversation, record, item, related)

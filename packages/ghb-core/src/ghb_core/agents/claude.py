@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import base64
 import json
 import os
 import time
@@ -151,9 +152,10 @@ class Claude(Provider):
         own = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "DISABLE_AUTOUPDATER": "1"}
         return super().environment(extra) | own | _NO_CONNECTORS
 
-    def stdin(self, prompt: str) -> str:
+    def stdin(self, prompt: str, images: Sequence[Path] = ()) -> str:
+        content = [*map(_image_block, images), {"type": "text", "text": prompt}] if images else prompt
         # Without client_composed, the CLI would inline every @path and run a leading /command itself.
-        message = {"type": "user", "message": {"role": "user", "content": prompt}, "client_composed": True}
+        message = {"type": "user", "message": {"role": "user", "content": content}, "client_composed": True}
         return json.dumps(message, ensure_ascii=False) + "\n"
 
     def read_event(self, event: Json, reading: Reading) -> Iterator[Activity]:
@@ -245,6 +247,11 @@ def _read_tokens(result: Json, reading: Reading) -> None:
     reading.tokens["input"] += usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
     reading.tokens["cached"] += usage.get("cache_read_input_tokens", 0)
     reading.tokens["output"] += usage.get("output_tokens", 0)
+
+
+def _image_block(path: Path) -> Json:
+    data = base64.b64encode(path.read_bytes()).decode()
+    return {"type": "image", "source": {"type": "base64", "media_type": f"image/{path.suffix[1:]}", "data": data}}
 
 
 def _model_hosts(variables: dict[str, str]) -> list[str]:

@@ -165,6 +165,8 @@ class Codex(Provider):
             *self.config.args,
             *self._rule_arguments(job.rules),
             *(["resume", job.resume] if job.resume else []),
+            *(f"--image={path}" for path in job.images),
+            *(["--"] if job.images else []),  # Or the dash could be taken for another image.
             "-",
         ]
 

@@ -47,6 +47,7 @@ class Job(NamedTuple):
     is_sandboxed: bool = True
     rules: str = ""  # For a CLI that can keep text apart from the conversation, which it may compact.
     home: Path | None = None  # Where ghb finds the directory that the CLI will see as its own.
+    images: Sequence[Path] = ()  # To show with the prompt. Each one's suffix is its format.
 
 
 class Login(NamedTuple):
@@ -223,7 +224,7 @@ class Provider:
                 f"{self.update_hint}"
             )
 
-    def stdin(self, prompt: str) -> str:
+    def stdin(self, prompt: str, images: Sequence[Path] = ()) -> str:
         return prompt
 
     def read_line(self, line: bytes, reading: Reading) -> list[Activity]:

@@ -49,6 +49,11 @@ def web_host() -> str:
     return (urlsplit(api_url()).hostname or "").removeprefix("api.")
 
 
+def web_url() -> str:
+    api = urlsplit(api_url())
+    return f"{api.scheme}://{api.netloc.removeprefix('api.')}"
+
+
 def repo_name(typed: str) -> str:
     """OWNER/NAME, from that or from any URL of the repository."""
     found = re.fullmatch(_REPO, typed.strip(), re.ASCII)
