@@ -38,7 +38,7 @@ def random_unit(rng, number):
 
 
 def written(units, view=VIEW, frame=FRAME):
-    entries = plan("ann/app", units, view)
+    entries = plan("ann/app", units, view, None)
     return entries, layout.checked(layout.lay_out(entries, view, frame))
 
 

@@ -1,9 +1,9 @@
-"""List the issues and pull requests that wait for an agent: oldest first, repositories interleaved."""
+"""List the issues and pull requests that wait for an agent: by priority, then age, repositories interleaved."""
 
 import argparse
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from itertools import chain, zip_longest
+from itertools import chain, repeat
 
 from ghb_core.base import paths
 from ghb_core.base.errors import GhbError
@@ -18,10 +18,12 @@ from ghb_core.model.record import Record
 from ghb_core.tool import entry, records
 from ghb_core.tool.problems import Problems
 
+from .order import in_turn
 from .scan import scan
 from .service import Service
 
 INTERLEAVING_WAIT = 2  # Seconds that answered repositories wait for slower ones, to be interleaved with them.
+ORDERING_WAIT = 8  # Further seconds of that, for the items that could not start at once in any case.
 
 
 def main() -> None:
@@ -51,15 +53,18 @@ def discover(args: argparse.Namespace) -> int:
         pool.submit(_scan_in_tick if _health_file(args) else scan, config.for_repo(repo), repo, service)
         for repo in repos
     ]
-    for finished in _in_waves(scans):
-        lists = []
+    queue: list[Record] = []
+    for wave, finished in enumerate(_in_waves(scans)):
         for future in finished:
             with problems.caught():
-                lists.append([record for record in future.result() if args.explain or not record.is_skipped])
-        # One record from each repository in turn.
-        for record in filter(None, chain.from_iterable(zip_longest(*lists))):
+                queue += [record for record in future.result() if args.explain or not record.is_skipped]
+        queue = in_turn(config, queue)
+        # The first wave only fills the slots, so that a slower repository's urgent item still gets the next one.
+        count = config.jobs if wave == 0 and len(finished) < len(scans) else len(queue)
+        for record in queue[:count]:
             with problems.caught(record):
                 records.emit(record)
+        queue = queue[count:]
     return problems.exit_code
 
 
@@ -76,8 +81,10 @@ def _scan_in_tick(config: Config, repo: str, service: Service) -> list[Record]:
 
 def _in_waves(scans: list[Future[list[Record]]]) -> Iterator[list[Future[list[Record]]]]:
     """Yield the scans as they finish, in groups. One unreachable repository must not hold up the others."""
-    while scans:
-        wait(scans, return_when=FIRST_COMPLETED)
-        done = wait(scans, timeout=INTERLEAVING_WAIT).done
+    wait(scans, return_when=FIRST_COMPLETED)
+    for seconds in chain([INTERLEAVING_WAIT, ORDERING_WAIT], repeat(INTERLEAVING_WAIT)):
+        done = wait(scans, timeout=seconds).done
         yield [each for each in scans if each in done]
         scans = [each for each in scans if each not in done]
+        if not scans:
+            return

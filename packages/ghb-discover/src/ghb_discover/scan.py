@@ -19,7 +19,7 @@ from ghb_core.model.references import declared_blockers
 from ghb_core.model.refusal import FOREIGN_RUN, GONE, Refusal, Skip, untrusted_author
 from ghb_core.model.terms import Lease, LeaseState
 
-from . import commanded, watch
+from . import commanded, order, watch
 from .service import Service
 from .sightings import Lookout
 from .standings import standings
@@ -54,7 +54,7 @@ def scan(config: Config, repo: str, service: Service) -> list[Record]:
         record.task, record.causes = Task.FOLLOW_UP, watched.causes
         _judge(record, watched, service, lifted=[labels.COMPLETE])
 
-    in_order = [found[number] for number in sorted(found)]
+    in_order = order.in_turn(config, [found[number] for number in sorted(found)])
     _wait_for_relatives(trust, in_order, issues)
     _apply_brakes(trust, in_order, all_leases)
     return in_order

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ghb_core.base.text import one_line
-from ghb_core.model import family, labels
+from ghb_core.model import family, labels, priority
 
 from . import criteria
 from .model import BLOCKED, EXCLUDED, IN_FLIGHT, NEEDS_HUMAN, READY, Blocker, Entry, Flight, Unit, View, counted, listed
@@ -12,7 +12,7 @@ from .model import BLOCKED, EXCLUDED, IN_FLIGHT, NEEDS_HUMAN, READY, Blocker, En
 _ORDER = (READY, NEEDS_HUMAN, BLOCKED, IN_FLIGHT, EXCLUDED)
 
 
-def plan(repo: str, units: Sequence[Unit], view: View) -> list[Entry]:
+def plan(repo: str, units: Sequence[Unit], view: View, priorities: Sequence[Sequence[str]] | None) -> list[Entry]:
     """The ready units in rank order, then the rest by category."""
     flights = {each.ref: each for each in (*view.flights, *(view.given_flights or ()))}
     entries = [
@@ -25,7 +25,7 @@ def plan(repo: str, units: Sequence[Unit], view: View) -> list[Entry]:
         for unit in units
     ]
     rest = sorted((each for each in entries if each.category != READY), key=lambda each: _ORDER.index(each.category))
-    return _ranked(entries) + rest
+    return _ranked(entries, priorities) + rest
 
 
 def _in_flight(unit: Unit, view: View, flights: dict[str, Flight]) -> Entry | None:
@@ -163,18 +163,19 @@ def _ready(unit: Unit, view: View) -> Entry:
     return Entry(unit, READY, "", f"`{view.default}` is limited, so `{substitute}` takes it", substitute)
 
 
-def _ranked(entries: list[Entry]) -> list[Entry]:
-    """Rank the ready units: first those that unblock the most, then the smallest, then the longest untouched."""
+def _ranked(entries: list[Entry], priorities: Sequence[Sequence[str]] | None) -> list[Entry]:
+    """Rank the ready units: by priority, then those that unblock the most, the smallest and the longest untouched."""
     waiters: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
         if entry.category == BLOCKED:
             for blocker in entry.unit.blockers:
                 waiters[blocker.ref].append(entry.unit.ref)
 
-    def priority(entry: Entry) -> tuple[int, int, str]:
-        return -len(waiters[entry.unit.ref]), entry.unit.open_count, entry.unit.updated
+    def place(entry: Entry) -> tuple[int, int, int, str]:
+        unit = entry.unit
+        return priority.rank(unit.labels, priorities), -len(waiters[unit.ref]), unit.open_count, unit.updated
 
-    ready = sorted((entry for entry in entries if entry.category == READY), key=priority)
+    ready = sorted((entry for entry in entries if entry.category == READY), key=place)
     return [
         entry._replace(rank=rank, detail=_why_ready(entry, waiters[entry.unit.ref]))
         for rank, entry in enumerate(ready, 1)

@@ -86,7 +86,8 @@ class Run:
         overview = self._overview.result()
         leases = self._leases.result()
         view = dispatcher.view(self.config, self.repo, overview, leases, self.given, self.quota.line(clock.now()))
-        entries = plan(self.repo, [unit._replace(archived=overview["isArchived"]) for unit in units], view)
+        units = [unit._replace(archived=overview["isArchived"]) for unit in units]
+        entries = plan(self.repo, units, view, self.config.priority)
         if self.given.slots is None:
             chosen = {str(entry.provider) for entry in entries if entry.category == READY}
             view = dispatcher.with_slots_for(view, self.config, chosen)

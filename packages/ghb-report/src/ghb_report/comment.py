@@ -41,7 +41,7 @@ def summary_text(facts: RunFacts, config: Config, item: Item, decision: Decision
         how = "mention me in a reply"
     parts.append(f"To {'go again' if is_complete else 'resume'}, {how}.")
     if run:
-        parts.append(_footer(run))
+        parts.append(_footer(run, secrets))
     return "\n\n".join(filter(None, parts))
 
 
@@ -99,8 +99,10 @@ def _links(item: Item, salvage: SalvageSection, pull: Pull | None) -> list[str]:
     return found
 
 
-def _footer(run: RunSection) -> str:
-    parts = [run.provider, times.spoken(run.seconds)]
+def _footer(run: RunSection, secrets: Secrets) -> str:
+    # The start of a cloud's name for a model holds the owner's account.
+    model = one_line((run.model or "").rpartition("/")[2], 100)
+    parts = [run.provider, publishable(model, secrets, 200), times.spoken(run.seconds)]
     if run.tokens and run.tokens.total:
         parts.append(f"{run.tokens.input + run.tokens.cached:,} tokens in, {run.tokens.output:,} out")
     return f"<sub>{' · '.join(filter(None, parts))}</sub>"

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from ghb_core.agents import providers
+from ghb_core.agents import choosing
 from ghb_core.base import clock, files, ids, paths, stored, times
 from ghb_core.base.errors import GhbError, NeedsPersonError, UsageError
 from ghb_core.base.signals import on_stop_signal
@@ -20,7 +20,7 @@ from ghb_core.model import eligibility, inspection
 from ghb_core.model.item import CauseKind, Item
 from ghb_core.model.record import Outcome, Record, RunSection, RunStatus
 
-from . import context, follow_up, late_posts, mending, preparation, prompt
+from . import choices, context, follow_up, late_posts, mending, preparation, prompt
 from .context import Related
 from .conversation import Conversation
 
@@ -84,7 +84,7 @@ def _replay_or_work(record: Record, claim: Claim, workspace: Workspace, item: It
 
 def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> RunSection:
     config = workspace.config
-    provider = providers.get(config, record.provider or claim.terms.provider)
+    provider, chosen = choosing.provider_for(config, record.provider or claim.terms.provider, record, item)
     if not provider.program():
         raise provider.missing()
     if record.is_read_only and not (provider.can_be_read_only and workspace.state.read_only):
@@ -108,6 +108,7 @@ def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> Run
         do_task = _read_and_answer if record.is_read_only else _change
         result = do_task(conversation, record, item, related)
     conversation.add_totals(result)
+    choices.add_to_result(chosen, conversation, record, result)
     if refused := reach.refused():
         result.refused_hosts = refused
     result.id, result.provider = run_id, provider.name

@@ -178,7 +178,7 @@ class Claude(Provider):
 
     def _read_system(self, event: Json, reading: Reading) -> None:
         if event["subtype"] == "init":
-            reading.session = event["session_id"]
+            reading.session, reading.model = event["session_id"], event.get("model")
             self.check_version(reading, event.get("claude_code_version", ""))
             if event.get("apiKeySource", "none") != "none":
                 self.check_login(reading, event["apiKeySource"])

@@ -234,10 +234,11 @@ class Codex(Provider):
             reading.active_at = max(reading.active_at or 0, time.monotonic() - idle)
 
     def read_own_files(self, directory: Path, reading: Reading) -> None:
-        """The allowance is not in the stream, only in the conversation's file."""
+        """The allowance and the model are not in the stream, only in the conversation's file."""
         guards.read_log(directory / _GUARD_LOG, reading)
         for path in rollouts.of_conversation(directory, reading.session):
             for payload in rollouts.payloads(path):
+                reading.model = payload.get("model") or reading.model
                 with suppress(ValueError, LookupError, TypeError, AttributeError):
                     _read_windows(payload["rate_limits"], reading)
 

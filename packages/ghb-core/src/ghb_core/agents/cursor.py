@@ -76,7 +76,7 @@ class Cursor(Provider):
     def read_event(self, event: Json, reading: Reading) -> Iterator[Activity]:
         kind = event["type"]
         if kind == "system" and event["subtype"] == "init":
-            reading.session = event["session_id"]
+            reading.session, reading.model = event["session_id"], event.get("model")
         elif kind == "assistant":
             yield from read_blocks(event, reading)
         elif kind == "tool_call" and event["subtype"] == "started":

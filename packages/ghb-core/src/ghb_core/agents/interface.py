@@ -73,6 +73,7 @@ class Reading:
 
     def __init__(self) -> None:
         self.session: str | None = None
+        self.model: str | None = None  # If the CLI names it.
         self.succeeded: bool | None = None  # None until the end event.
         self.summary = ""  # The agent's latest message.
         self.reports: list[str] = []  # Its earlier messages that may hold an outcome or a tagged part.

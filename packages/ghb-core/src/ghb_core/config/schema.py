@@ -26,14 +26,19 @@ def _host_pattern(node: Node) -> str:
     return f"{name.lower()}:{int(port)}" if port else name.lower()
 
 
-class ProviderConfig(Section):
+class ModelConfig(Section):
+    """The part of a provider's settings that a repository may override."""
+
+    model = setting(parse.text, "")
+    effort = setting(parse.text, "")
+
+
+class ProviderConfig(ModelConfig):
     hosts = setting(names_of(_host_pattern), [])
     command = setting(parse.words, [])
     args = setting(parse.words, [])
     jobs: int | None = setting(parse.positive, None)
     max_turns = setting(parse.positive, 80)
-    model = setting(parse.text, "")
-    effort = setting(parse.text, "")
     billing = setting(choice("subscription", "api"), "subscription")
     allow_overage = setting(parse.boolean, False)
     reserve = setting(parse.share, 0.0)
@@ -105,6 +110,36 @@ def _providers(node: Node) -> dict[str, ProviderConfig]:
     return found
 
 
+def _repo_providers(node: Node) -> dict[str, ModelConfig]:
+    found = {}
+    for key, value in parse.pairs(node):
+        name = parse.lower_text(key)
+        if name not in BUILT_IN_PROVIDERS:
+            example = "as in `claude: {model: opus}`"
+            raise parse.located(key, f"a repository's `providers` holds claude, codex or cursor, {example}")
+        found[name] = ModelConfig.parse(value)
+    return found
+
+
+def _label(node: Node) -> str:
+    if node.id == "mapping":
+        raise ValueError('put a label with a colon in quotes, as in "priority: high"')
+    return parse.lower_text(node)
+
+
+def _priority(node: Node) -> list[list[str]]:
+    """Labels, highest first. A list within the list holds equals."""
+    if node.id == "sequence":
+        steps = parse.list_of(parse.list_of(_label))(node)
+    else:
+        steps = [[name] for name in parse.names_of(_label)(node)]
+    names = [name for step in steps for name in step]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"'{name}' is given twice; keep one")
+    return steps
+
+
 def _bare_word(node: Node) -> str:
     """A value in lower case, or "" if it is quoted. Quotes make `true` and `false` the shell's commands."""
     return "" if node.id != "scalar" or node.style else parse.text(node).lower()
@@ -146,6 +181,7 @@ class RepoSettings(Section):
     follow_up_rounds = setting(parse.count, 3)
     hours: tuple[int, int] | None = setting(parse.hours, None)
     max_open_prs: int | None = setting(parse.positive, None)
+    priority: list[list[str]] | None = setting(_priority, None)  # None stands for the usual labels.
     env = setting(names_of(_variable), [])
     sandbox = setting(SandboxConfig.parse, SandboxConfig())
     recommend = setting(RecommendConfig.parse, RecommendConfig())
@@ -153,6 +189,7 @@ class RepoSettings(Section):
 
 class RepoEntry(RepoSettings):
     name = setting(parse.repo, "")
+    providers = setting(_repo_providers, {})
 
 
 def _repo_entry(node: Node) -> RepoEntry:
@@ -179,7 +216,11 @@ class Config(RepoSettings):
     def for_repo(self, repo: str) -> "Config":
         for entry in self.repos:
             if entry.name.lower() == repo.lower():
-                return self.overlaid(entry)
+                merged = self.overlaid(entry)
+                merged.providers = dict(self.providers)
+                for name, chosen in entry.providers.items():
+                    merged.providers[name] = self.providers.get(name, ProviderConfig()).overlaid(chosen)
+                return merged
         return self
 
     def provider(self, name: str) -> ProviderConfig:
@@ -217,7 +258,7 @@ class Config(RepoSettings):
 _PLACES: dict[type[Section], str] = {
     Config: "at the top level",
     RepoEntry: "in an entry of `repos`",
-    ProviderConfig: "under a provider's name in `providers`",
+    ProviderConfig: "under a provider's name in the top-level `providers`",
     SandboxConfig: "under `sandbox`",
     RecommendConfig: "under `recommend`",
     NotificationsConfig: "under `notifications`",

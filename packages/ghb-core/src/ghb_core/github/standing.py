@@ -7,6 +7,7 @@ from ghb_core import Json
 from ghb_core.github import edits
 from ghb_core.github.trust import Trust, login
 from ghb_core.model import adoption, commands, labels
+from ghb_core.model.choices import ChoiceLabel, is_choice
 from ghb_core.model.commands import Labelling
 from ghb_core.model.item import Command, Role, Standing
 from ghb_core.model.refusal import untrusted_author
@@ -87,6 +88,7 @@ def _by_labels_and_authors(node: Json, trust: Trust) -> Standing:
         text_doubt=_text_doubt(node, trust),
         opt_in_doubts={name: _opt_in_doubt(name, appliers, trust) for name in opt_ins},
         removal_doubts=_removal_doubts(events, opt_ins, trust),
+        choice_labels=_choice_labels(node, appliers, trust),
         is_lagging=any(name not in appliers for name in opt_ins),
     )
 
@@ -118,6 +120,15 @@ def _opt_in_doubt(name: str, appliers: dict[str, Json | None], trust: Trust) -> 
     if labels.AUTO in appliers:
         return f"ghb's own account applied {name}, on no trusted person's word; remove it and add it yourself"
     return None
+
+
+def _choice_labels(node: Json, appliers: dict[str, Json | None], trust: Trust) -> list[ChoiceLabel]:
+    found = [ChoiceLabel(name=label["name"]) for label in node["labels"]["nodes"] if is_choice(label["name"])]
+    for label in found:
+        if label.name.lower() in appliers:
+            applier = appliers[label.name.lower()]
+            label.applier, label.is_trusted = login(applier), trust.trusts(applier)
+    return found
 
 
 def _removal_doubts(events: list[_LabelEvent], opt_ins: list[str], trust: Trust) -> dict[str, str]:

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from ghb_core.base.typed import Typed
 from ghb_core.model import labels as label_names
+from ghb_core.model.choices import ChoiceLabel
 from ghb_core.model.proof import Proof
 from ghb_core.model.record import Outcome
 
@@ -181,6 +182,7 @@ class Standing(Typed):
     commands: Sequence[Command] = ()  # Those that no summary has answered, oldest first.
     opt_in_doubts: Mapping[str, str | None] = {}  # Each opt-in label that it has, with None if there is no doubt.
     removal_doubts: Mapping[str, str] = {}  # Each status label that an untrusted person removed.
+    choice_labels: Sequence[ChoiceLabel] = ()  # Its `model:` and `effort:` labels.
     is_lagging: bool = False  # GitHub shows an opt-in label, but not yet who applied it.
 
     def is_opted_in_by(self, label: str) -> bool:

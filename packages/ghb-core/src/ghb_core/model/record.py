@@ -145,6 +145,7 @@ class RunSection(Typed):
     status: RunStatus
     id: str | None = None
     provider: str | None = None
+    model: str | None = None
     exit: int | None = None
     outcome: Outcome | None = None  # What the agent said, which ghb may not believe.
     reason: str | None = None
