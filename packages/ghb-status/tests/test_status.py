@@ -149,10 +149,10 @@ def test_a_dead_login_comes_with_its_remedy(world):
 
 def test_check_fails_when_ticks_stop_or_keep_failing(world):
     assert "no tick has run" in world.run("ghb-status", "--check", check=1).stderr
+    world.tick(env={"GH_TOKEN": "t-expired"}, check=2)
+    world.run("ghb-status", "--check")
     for _ in range(2):
         world.tick(env={"GH_TOKEN": "t-expired"}, check=2)
-    world.run("ghb-status", "--check")
-    world.tick(env={"GH_TOKEN": "t-expired"}, check=2)
     assert "last 3 ticks failed: GitHub rejected the token" in world.run("ghb-status", "--check", check=1).stderr
 
     world.tick()
