@@ -104,7 +104,7 @@ def start_large(world):
     return start(world)
 
 
-@row("One item", requests=12, pushes=3)
+@row("One item", requests=16, pushes=3)
 def one_item(world):
     warm(world)
     return work(world, 1)

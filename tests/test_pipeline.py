@@ -46,11 +46,11 @@ def test_an_idle_tick_is_silent_and_costs_no_quota(world, count):
     result = world.tick()
 
     assert (result.stdout, result.stderr) == ("", "")
-    # For each repository: four labels and the leases.
-    assert [(entry["status"], entry["cost"]) for entry in world.github.log()] == [(304, 0)] * 5 * count
+    # For each repository: four labels, the leases, and the three lists that can hold a command.
+    assert [(entry["status"], entry["cost"]) for entry in world.github.log()] == [(304, 0)] * 8 * count
 
 
-def test_one_item_takes_twelve_requests_and_three_pushes_at_most(world):
+def test_one_item_takes_sixteen_requests_and_three_pushes_at_most(world):
     world.add_issue()
     world.tick()
     world.add_issue()
@@ -59,7 +59,7 @@ def test_one_item_takes_twelve_requests_and_three_pushes_at_most(world):
     world.tick()
 
     log = world.github.log()
-    assert len([entry for entry in log if not entry["git"]]) <= 12
+    assert len([entry for entry in log if not entry["git"]]) <= 16
     assert len([entry for entry in log if entry["git"] and entry["write"]]) == 3
 
 

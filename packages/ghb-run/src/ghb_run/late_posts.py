@@ -58,7 +58,9 @@ def _take_in(conversation: Conversation, fresh: Item) -> str:
     if not instructions and not is_renamed:
         return ""
     parts = [f"The title is now: {one_line(fresh.title, 1000)}"] if is_renamed else []
-    parts += rendering.posts(_with_what_they_answer(instructions, item, fresh))
+    new_posts = _with_what_they_answer(instructions, item, fresh)
+    parts += rendering.posts(new_posts)
+    conversation.attachments.fetch(new_posts)
 
     known = {command.id for command in item.commands}
     commands.acknowledge(command for command in fresh.commands if command.id not in known)
