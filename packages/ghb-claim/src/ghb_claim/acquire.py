@@ -24,7 +24,7 @@ from ghb_core.model.refusal import BUSY_HERE, GONE, Refusal, Skip
 from ghb_core.model.terms import Lease, LeaseState, Terms
 from ghb_core.tool.problems import tell_skipped
 
-from . import parking, recheck, release
+from . import parking, recheck, release, takeover
 
 
 class Acquisition(ExitStack):
@@ -138,6 +138,8 @@ class Acquisition(ExitStack):
             # Mostly there is no lease yet, so push without looking unless discovery saw one.
             look_first = self.record.lease is not None
             previous = holding.claim.take(self.config, self.terms, look_first=look_first, meanwhile=self._get_ahead)
+        if self.record.is_attached:
+            holding.claim.plan_to_leave(takeover.terms_to_restore(previous))
         self._hold(holding)
         return previous
 
@@ -179,6 +181,8 @@ class Acquisition(ExitStack):
 
     def _start(self, claim: Claim, item: Item) -> bool:
         record = self.record
+        if record.is_attached:
+            return self._fill_in_record(claim, item)
         if not record.opt_in and labels.AUTO in item.labels and labels.AUTO in item.opt_ins():
             record.opt_in = labels.AUTO
         try:
@@ -216,7 +220,7 @@ class Acquisition(ExitStack):
         problem = lifecycle.reason_not_to_start(
             item, terms, self.config, has_unreported_result=has_result, trouble=trouble, adoption_doubt=doubt
         )
-        if problem:
+        if problem and not record.is_attached:
             record.error = ErrorSection(stage=Stage.CLAIM, message=problem, retry=Retry.NEVER)
         log.info(f"{record.name}: claimed for {record.provider}")
         return True

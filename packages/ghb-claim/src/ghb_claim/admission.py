@@ -62,6 +62,8 @@ def brake(record: Record) -> Refusal | None:
     # A finished run needs no agent, so it is published whatever the brakes say.
     if not record.unreported:
         host_check.require_fit(config)
+        if record.is_attached:  # The brakes are for unattended work.
+            return None
         if record.provider and not brakes.outside_hours(config, clock.now()):
             allowance.refresh(config, record.provider)
         pause = pauses.active(config).get(record.provider or "")

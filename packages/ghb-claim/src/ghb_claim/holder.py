@@ -40,7 +40,7 @@ def hold(
             chores.every(SIGNAL_POLL, pass_on_signal)
             if not record.unreported:
                 chores.every(DISK_POLL, lambda: _stop_if_disk_fills(claim, record))
-            if not record.is_read_only:
+            if not record.is_read_only and not record.is_attached:
                 chores.every(min(WATCH_EVERY, claim.terms.seconds / 3), lambda: _stop_if_cancelled(claim, record))
             exit_code = command.run(record, locks)
     finally:

@@ -13,6 +13,8 @@ from ghb_core.model.record import Record, Task
 from ghb_core.model.references import declared_blockers
 from ghb_core.model.refusal import GONE, Refusal, Skip
 
+from . import takeover
+
 
 def read(config: Config, record: Record) -> Item | None:
     """An item that was discovered may be gone by now. One that was named by hand must exist."""
@@ -23,6 +25,8 @@ def prepare(config: Config, record: Record, item: Item | None, *, leased: bool, 
     """Give the item what its run needs (`lifted` labels, `causes`, `phases`), or say why it may not run."""
     if not item:
         return GONE
+    if record.is_attached:
+        return takeover.refusal(config, item, leased=leased)
     if record.request or record.is_read_only:
         # A request also stands in for removing an outcome label.
         item.lifted = [name for name in labels.OUTCOMES if name in item.labels]

@@ -42,8 +42,9 @@ def after_command(config: Config, claim: Claim, *, failed: bool) -> None:
 
 def _release_label_and_lease(claim: Claim, left: Terms | None) -> None:
     try:
-        with claim.guarding():
-            labelling.release(claim.repo, claim.terms.item)
+        if not claim.terms.is_attached:
+            with claim.guarding():
+                labelling.release(claim.repo, claim.terms.item)
     except GhbError:
         # Keep a lease in any case. It tells the next tick that the label is ghb's own, and may be cleared.
         claim.leave(left or claim.terms.charged())
@@ -92,6 +93,9 @@ def _tell_of_ending(item: Item) -> None:
 
 def tidy(config: Config, claim: Claim, item: Item | None, *, owns_labels: bool) -> None:
     """End a claim on an item that is not to run."""
+    if claim.terms.is_attached:
+        claim.leave(claim.read().next)
+        return
     try:
         if item and owns_labels:
             labelling.apply(item, labels.AT_REST)

@@ -5,11 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from ghb_core.base import files, hosts, paths, stored
-from ghb_core.base.errors import UsageError
+from ghb_core.base.errors import GhbError, UsageError
 from ghb_core.base.paths import Place
+from ghb_core.base.times import HOUR
 from ghb_core.config.loading import load_config
 from ghb_core.config.schema import Config
+from ghb_core.github import items
 from ghb_core.host.claim import Claim
+from ghb_core.host.conversations import KeptConversations
 from ghb_core.host.holding import Holding
 from ghb_core.host.work import surroundings
 from ghb_core.host.workspace import Workspace
@@ -27,7 +30,9 @@ def sweep(problems: Problems) -> None:
             continue
         for entry in place.entries():
             with problems.caught():
-                if _is_older(entry, place.keep):
+                if place == paths.CONVERSATIONS:
+                    _sweep_conversations(entry, place.keep)
+                elif _is_older(entry, place.keep):
                     _sweep_entry(config, place, entry)
 
 
@@ -56,6 +61,25 @@ def _sweep_workspace(config: Config, directory: Path) -> None:
             return
         if not workspace.path.exists() or not (workspace.result_path.exists() or surroundings.unpushed_work(workspace)):
             workspace.remove()
+
+
+def _sweep_conversations(directory: Path, keep: float) -> None:
+    host, owner, name, key = directory.parts[-4:]
+    if host != hosts.web_host() or not _is_older(directory, HOUR):
+        return
+    repo = f"{owner}/{name}"
+    if _is_older(directory, keep) or _has_closed(repo, KeptConversations(repo, key).state.pull):
+        with Holding(Claim(repo, key)) as holding:
+            if holding.reserve():
+                files.delete_tree(directory)
+
+
+def _has_closed(repo: str, pull: int | None) -> bool:
+    """The read is conditional. If GitHub does not tell, a later sweep asks again."""
+    try:
+        return pull is not None and items.listed(repo, pull)["state"] == "closed"
+    except GhbError:
+        return False
 
 
 def _sweep_claim(entry: Path, keep: float) -> None:

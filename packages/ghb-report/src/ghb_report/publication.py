@@ -204,6 +204,6 @@ class Publication:
         self.claim.plan_to_leave(None)
         for workspace in self._workspaces():
             workspace.result_path.unlink(missing_ok=True)
-            workspace.forget_conversations()
+            workspace.forget_conversations(self.pull.number if self.pull else None)
             if self.decision.outcome == Outcome.COMPLETE and not surroundings.unpushed_work(workspace):
                 workspace.remove()

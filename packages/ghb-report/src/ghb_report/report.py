@@ -18,7 +18,7 @@ from ghb_core.model.record import Outcome, Record, ReportSection, RunSection, Ru
 from ghb_core.model.summary import Summary
 from ghb_core.tool import stage
 
-from . import verdict
+from . import takeover, verdict
 from .publication import Publication
 
 
@@ -30,6 +30,8 @@ def report(record: Record, config: Config, *, dry_run: bool) -> int:
     if not record.error:
         stage.needs(record.run, Stage.RUN)
         stage.needs(record.salvage, Stage.SALVAGE)
+    if record.is_attached:
+        return takeover.report(_facts_at_hand(record, claim), config, claim, dry_run=dry_run)
     publication = Publication(_facts_at_hand(record, claim), config, claim)
     if dry_run:
         publication.read_item()

@@ -227,7 +227,7 @@ class Conversation:
             self._cli_directory(),
             images=images,
         )
-        with self._view(job, reading) as mounts:
+        with self.view(job, reading) as mounts:
             return run_with_services(
                 self.supervisor,
                 self.workspace,
@@ -244,7 +244,7 @@ class Conversation:
             )
 
     @contextmanager
-    def _view(self, job: Job, reading: Reading) -> Iterator[list[Mount]]:
+    def view(self, job: Job, reading: Reading) -> Iterator[list[Mount]]:
         """What the sandbox shows the CLI beyond the workspace, for one turn."""
         if not self.is_sandboxed:
             yield []

@@ -20,7 +20,7 @@ from ghb_core.model import eligibility, inspection
 from ghb_core.model.item import CauseKind, Item
 from ghb_core.model.record import Outcome, Record, RunSection, RunStatus
 
-from . import choices, context, follow_up, late_posts, mending, preparation, prompt
+from . import choices, context, follow_up, late_posts, mending, preparation, prompt, takeover
 from .context import Related
 from .conversation import Conversation
 
@@ -40,6 +40,9 @@ def run(record: Record, config: Config, *, dry_run: bool) -> None:
     claim, workspace = Claim.of(record), Workspace.of(record, config)
     if not workspace.path.exists():
         raise GhbError("its workspace is gone; pipe the record through ghb-checkout again")
+    if record.is_attached:  # It is never replayed.
+        record.run = _work(record, claim, workspace, claim.item())
+        return
     if claim.terms.supervised:
         _replay_or_work(record, claim, workspace, claim.item())
         return
@@ -91,6 +94,8 @@ def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> Run
         raise UsageError("a read-only task needs its own claim and checkout, and the provider claude")
     started, run_id = time.monotonic(), ids.new_id()
     directory = paths.RUNS.of(record.repo) / str(item.number) / f"{clock.now():%Y%m%dT%H%M%S}-{run_id}"
+    if record.is_attached:  # It has no transcript, so it must not pass for the item's last run.
+        directory = directory.with_name(f"attach-{directory.name}")
 
     related = context.for_reading(item, workspace) if record.is_read_only else context.gather(config, item)
     phase_texts = [text for phase in related.phases for text in (phase.title, *(p.text for p in phase.instructions()))]
@@ -106,6 +111,8 @@ def _work(record: Record, claim: Claim, workspace: Workspace, item: Item) -> Run
     conversation.attachments.fetch([post for each in (item, *related.phases) for post in each.all_posts()])
     with on_stop_signal(supervisor.ask_to_stop):
         do_task = _read_and_answer if record.is_read_only else _change
+        if record.is_attached:
+            do_task = takeover.hand_over
         result = do_task(conversation, record, item, related)
     conversation.add_totals(result)
     choices.add_to_result(chosen, conversation, record, result)

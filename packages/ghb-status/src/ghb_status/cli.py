@@ -1,15 +1,14 @@
 """Show what is running, queued, waiting on you, paused or kept on this host. In a pipe, print records."""
 
 import argparse
-import re
 import sys
 
 from ghb_core import Json
-from ghb_core.base import hosts, log
+from ghb_core.base import log
 from ghb_core.base.errors import UsageError
 from ghb_core.config import parser as parse
 from ghb_core.config.loading import load_config
-from ghb_core.tool import entry, records
+from ghb_core.tool import entry, naming, records
 
 from . import board, ticks
 
@@ -87,13 +86,4 @@ def _seconds(flag: str, typed: str) -> float:
 
 
 def _item(typed: str, only: list[str]) -> tuple[str, int]:
-    """OWNER/NAME#N, an item's URL, or just N where there is one repository."""
-    found = re.fullmatch(r"(?:(.+?)(?:#|/issues/|/pull/)|#)?([1-9][0-9]{0,8})(?:[/#].*)?", typed.strip())
-    try:
-        if found and found[1]:
-            return hosts.repo_name(found[1]), int(found[2])
-        if found and len(repos := only or board.repositories(load_config())) == 1:
-            return repos[0], int(found[2])
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    raise UsageError(f"name the item as OWNER/NAME#N or by its URL, not '{typed}'")
+    return naming.item(typed, lambda: only or board.repositories(load_config()))

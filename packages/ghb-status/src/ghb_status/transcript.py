@@ -59,7 +59,7 @@ def _activities(config: Config, repo: str, number: int, *, follow: bool) -> Iter
 
 
 def _last_run(repo: str, number: int, earliest: str) -> Path | None:
-    runs = (paths.RUNS.of(repo) / str(number)).glob("*/")
+    runs = (paths.RUNS.of(repo) / str(number)).glob("[0-9]*/")
     return max((path for path in runs if path.name >= earliest), default=None)
 
 

@@ -117,6 +117,17 @@ class Claude(Provider):
         }
 
     def arguments(self, job: Job) -> list[str]:
+        unattended = [*_STREAMS, "--include-hook-events", "--max-turns", str(self.config.max_turns)]
+        return [*unattended, *self.interactive_arguments(job), *self._rule_arguments(job.rules)]
+
+    def interactive_settings(self, job: Job) -> dict[Path, Json]:
+        project = {str(job.workspace): {"hasTrustDialogAccepted": True}}
+        return {
+            self._state_file(): {"hasCompletedOnboarding": True, "projects": project},
+            self.directories()[0] / "settings.json": {"skipDangerousModePermissionPrompt": True},
+        }
+
+    def interactive_arguments(self, job: Job) -> list[str]:
         if job.read_only:
             powers = ["--restricted", "--tools", "Read,Grep,Glob", "--add-dir", str(job.context)]
             powers += ["--permission-mode", "dontAsk", "--disable-slash-commands"]
@@ -129,16 +140,13 @@ class Claude(Provider):
         if job.is_sandboxed:
             overrides["sandbox"] = {"enabled": False}
         return [
-            *(*_STREAMS, "--include-hook-events"),
             *("--settings", json.dumps(overrides), "--disallowedTools", _REMOVED_TOOLS),
             *powers,
-            *("--max-turns", str(self.config.max_turns)),
             *(["--model", self.config.model] if self.config.model else []),
             *(["--effort", self.config.effort] if self.config.effort else []),
             *(["--resume", job.resume] if job.resume else []),
             *(["--setting-sources", "user", "--strict-mcp-config"] if job.foreign else []),
             *self.config.args,
-            *self._rule_arguments(job.rules),
         ]
 
     def _rule_arguments(self, rules: str) -> list[str]:

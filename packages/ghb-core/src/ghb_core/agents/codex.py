@@ -24,6 +24,7 @@ from ghb_core.agents.settings import (
     table,
 )
 from ghb_core.base import files
+from ghb_core.base.errors import NeedsPersonError
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
 _NO_CONNECTORS = ("--disable", "apps", "--disable", "plugins")  # Plugins bring the account's connectors too.
@@ -152,7 +153,33 @@ class Codex(Provider):
 
     def arguments(self, job: Job) -> list[str]:
         return [
-            *("exec", "--json", "-C", str(job.workspace), "--disable", "unbounded_connection_retries"),
+            *("exec", "--json", "--disable", "unbounded_connection_retries", *self._common_arguments(job)),
+            *([*_NO_PROJECT_CONFIG, *self._hook_arguments(job)] if job.foreign else []),
+            *self.config.args,
+            *self._rule_arguments(job.rules),
+            *(["resume", job.resume] if job.resume else []),
+            *(f"--image={path}" for path in job.images),
+            *(["--"] if job.images else []),  # Or the dash could be taken for another image.
+            "-",
+        ]
+
+    def interactive_arguments(self, job: Job) -> list[str]:
+        if job.foreign:  # Only `codex exec` has the flags for that.
+            raise NeedsPersonError(
+                "codex's interactive CLI cannot ignore the settings in someone else's checkout; "
+                "add `--provider claude`, or `-- COMMAND`"
+            )
+        trust = {str(job.workspace): {"trust_level": "trusted"}}
+        return [
+            *(["resume", job.resume] if job.resume else []),
+            *("--no-daemon", "-c", "check_for_update_on_startup=false", "-c", f"projects={inline_toml(trust)}"),
+            *self._common_arguments(job),
+            *self.config.args,
+        ]
+
+    def _common_arguments(self, job: Job) -> list[str]:
+        return [
+            *("-C", str(job.workspace)),
             # Its own sandbox blocks commits and the network; ghb's is around it.
             *("-s", "danger-full-access", "-c", 'approval_policy="never"'),
             *("-c", "allow_login_shell=false"),  # A login shell would reset PATH.
@@ -161,13 +188,6 @@ class Codex(Provider):
             *_NO_CONNECTORS,
             *(["--model", self.config.model] if self.config.model else []),
             *(["-c", f"model_reasoning_effort={json.dumps(self.config.effort)}"] if self.config.effort else []),
-            *([*_NO_PROJECT_CONFIG, *self._hook_arguments(job)] if job.foreign else []),
-            *self.config.args,
-            *self._rule_arguments(job.rules),
-            *(["resume", job.resume] if job.resume else []),
-            *(f"--image={path}" for path in job.images),
-            *(["--"] if job.images else []),  # Or the dash could be taken for another image.
-            "-",
         ]
 
     def _hook_arguments(self, job: Job) -> list[str]:

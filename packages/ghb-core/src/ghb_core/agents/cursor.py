@@ -63,10 +63,13 @@ class Cursor(Provider):
         return is_sandboxed and login is not None and login.exists()
 
     def arguments(self, job: Job) -> list[str]:
+        return ["-p", "--output-format", "stream-json", "--trust", *self.interactive_arguments(job)]
+
+    def interactive_arguments(self, job: Job) -> list[str]:
         if job.foreign:
             raise NeedsPersonError("cursor cannot ignore the settings in someone else's checkout; use claude or codex")
         return [
-            *("-p", "--output-format", "stream-json", "--force", "--trust", "--sandbox", "disabled"),
+            *("--force", "--sandbox", "disabled"),
             *("--workspace", str(job.workspace)),
             *(["--model", self.config.model] if self.config.model else []),
             *(["--resume", job.resume] if job.resume else []),

@@ -11,7 +11,7 @@ from typing import IO, ClassVar, NamedTuple
 
 from ghb_core import Json
 from ghb_core.agents.settings import Extension
-from ghb_core.base.errors import UsageError
+from ghb_core.base.errors import NeedsPersonError, UsageError
 from ghb_core.config.schema import ProviderConfig
 
 # Instructions, and the scripts that settings commonly name. Every CLI's allow-list has these.
@@ -194,6 +194,14 @@ class Provider:
 
     def arguments(self, job: Job) -> list[str]:
         raise NotImplementedError
+
+    def interactive_arguments(self, job: Job) -> list[str]:
+        """Those that open the CLI for a person, on the conversation `job.resume` if there is one."""
+        raise NeedsPersonError(f"ghb cannot open {self.name} for a person; add `-- COMMAND`, such as `-- bash`")
+
+    def interactive_settings(self, job: Job) -> dict[Path, Json]:
+        """Additions to `edited_settings` that answer what the CLI would ask a person in every new sandbox."""
+        return {}
 
     def environment(self, extra: Sequence[str] = ()) -> dict[str, str]:
         """The owner's variables that the CLI gets: its login, `passed`, `extra`, and API keys by opting in."""

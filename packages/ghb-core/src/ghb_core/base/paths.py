@@ -90,9 +90,10 @@ SETUP_HOSTS = Place(state_dir, "setup-hosts")
 STORES = Place(state_dir, "stores")  # Workspaces borrow a store's objects, so only the owner deletes one.
 DAMAGED_WORKSPACES = Place(state_dir, "damaged-workspaces")  # They may hold unpushed work.
 
-# The sweep takes these two only from an item that is at rest, and never takes unpushed work.
+# The sweep takes these only from an item that is at rest, and never takes unpushed work.
 WORKSPACES = Place(state_dir, "workspaces", 7 * DAY, f"{_REPO}/*")
 CLAIMS = Place(state_dir, "claims", 7 * DAY, f"{_REPO}/*")
+CONVERSATIONS = Place(state_dir, "conversations", 30 * DAY, f"{_REPO}/*")  # Or until their pull request closes.
 
 RUNS = Place(state_dir, "runs", 30 * DAY, f"{_REPO}/*/*")
 DAMAGED_OBJECTS = Place(state_dir, "damaged-objects", 7 * DAY, f"{_REPO}/*")

@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from ghb_core.agents.interface import Provider
 from ghb_core.base import files, log, paths
 from ghb_core.config.schema import Config
 from ghb_core.host import logins, secrets, toolchains
+from ghb_core.host.conversations import homes_in
 from ghb_core.host.sandbox import Mount, shown
 
 MAX_LOGIN_BYTES = 100_000
@@ -25,9 +26,12 @@ _SETTINGS_FILES = ("settings*.json", "*mcp.json", "hooks.json", "plugin.json", "
 
 
 class CliHome:
-    def __init__(self, config: Config, provider: Provider, item_directory: Path) -> None:
-        self.config, self.provider = config, provider
-        self.path = item_directory / "agent" / provider.name
+    def __init__(
+        self, config: Config, provider: Provider, item_directory: Path, additions: Mapping[Path, Json] | None = None
+    ) -> None:
+        """`additions` are laid over the provider's edited settings."""
+        self.config, self.provider, self.additions = config, provider, additions or {}
+        self.path = homes_in(item_directory) / provider.name
         self.lent: Json = {}  # The login that the last turn had.
         self._copied_settings: list[Path] = []
         # Each of the CLI's directories, and the copy of it.
@@ -103,7 +107,9 @@ class CliHome:
     def _write_edited_settings(self) -> Iterator[Mount]:
         for path, settings in self.provider.edited_settings().items():
             copy = self.path / path.name
-            files.write_text(copy, secrets.blanked(self.config, json.dumps(settings, indent=2)))
+            files.write_text(
+                copy, secrets.blanked(self.config, json.dumps(settings | self.additions.get(path, {}), indent=2))
+            )
             self._copied_settings.append(copy)
             if path.parent not in self._copies:
                 yield Mount(path, copy, True)

@@ -12,6 +12,7 @@ from ghb_core.base.errors import UsageError
 from ghb_core.base.files import delete_tree
 from ghb_core.config.schema import Config
 from ghb_core.host import disarming, processes, sandbox, view
+from ghb_core.host.conversations import KeptConversations
 from ghb_core.host.network.outlet import Outlet
 from ghb_core.host.store import Store
 from ghb_core.model.record import Record
@@ -126,7 +127,12 @@ class Workspace:
     def has_unpublished_work(self) -> bool:
         return self.result_path.exists() or self.state.unsaved
 
-    def forget_conversations(self) -> None:
+    def forget_conversations(self, pull: int | None = None) -> None:
+        """The next run starts afresh. They are kept for ghb-attach, at most until the pull request `pull` closes."""
+        sessions = self.state.sessions
+        if not sessions or self.state.read_only:
+            return
+        KeptConversations(self.repo, self.key).take(self.directory, sessions, pull)
         with self.editing() as state:
             state.sessions = {}
 
@@ -223,6 +229,7 @@ class Workspace:
 
     def remove(self) -> None:
         """Renamed first, so that a crash cannot leave half a clone that looks like the agent's deletions."""
+        self.forget_conversations()
         doomed = paths.TRASH.path / ids.new_id()
         doomed.parent.mkdir(exist_ok=True)
         self.directory.rename(doomed)

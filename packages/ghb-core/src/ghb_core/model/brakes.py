@@ -26,7 +26,7 @@ def outside_hours(config: Config, now: datetime) -> Refusal | None:
 
 def needs_budget(record: Record) -> bool:
     """Whether starting this record counts against `max_open_prs`. A running issue is counted already."""
-    return record.kind == "issue" and record.lease_state != LeaseState.HELD
+    return record.kind == "issue" and not record.is_attached and record.lease_state != LeaseState.HELD
 
 
 class PullBudget:

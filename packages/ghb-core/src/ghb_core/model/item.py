@@ -60,6 +60,7 @@ class Notice(StrEnum):
 
     LIMIT = "limit"
     ALL_LIMITED = "all-limited"
+    ATTACHED = "attached"
 
 
 class HiddenLine(Typed):

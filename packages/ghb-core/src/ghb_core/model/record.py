@@ -19,6 +19,7 @@ class Task(StrEnum):
     TRIAGE = "triage"
     REVIEW = "review"
     REPLY = "reply"
+    ATTACH = "attach"
 
 
 class Stage(StrEnum):
@@ -98,6 +99,13 @@ class RequestSection(Typed):
     id: int | None = None
     root: int | None = None  # The first comment of the review thread that it is in.
     head: str | None = None
+
+
+class AttachSection(Typed):
+    """What ghb-attach wants run."""
+
+    command: Sequence[str] = ()  # Empty for the provider's own CLI.
+    socket: str = ""  # Where ghb-attach hands out a pseudo-terminal.
 
 
 class RouteSection(Typed):
@@ -225,6 +233,7 @@ class Record(Typed):
     related: bool = False
     unreported: bool = False  # This host has its finished run, so it needs only publishing and no agent.
     request: RequestSection | None = None
+    attach: AttachSection | None = None
     task: Task = Task.WORK
     causes: Sequence[str] = ()
     commands: Sequence[str] = ()  # The ids of the `/ghb` commands that wait for a run.
@@ -258,6 +267,11 @@ class Record(Typed):
     @property
     def is_read_only(self) -> bool:
         return self.task in (Task.TRIAGE, Task.REVIEW, Task.REPLY)
+
+    @property
+    def is_attached(self) -> bool:
+        """Whether a person works in place of the agent. No label then matters, and none changes."""
+        return self.task == Task.ATTACH
 
     @property
     def failure_kind(self) -> FailureKind:

@@ -63,9 +63,15 @@ class Terms(NamedTuple):
     def is_held(self) -> bool:
         return self.state == LeaseState.HELD
 
+    @property
+    def is_attached(self) -> bool:
+        """Whether a person holds the item through ghb-attach, which uses no attempt."""
+        return self.task == "attach"
+
     def following(self, before: "Terms") -> "Terms":
         """These terms for a new claim. It uses one attempt, and inherits the counts of the lease before it."""
-        counted = self._replace(attempts=before.attempts + 1, continuations=before.continuations)
+        attempts = before.attempts if self.is_attached else before.attempts + 1
+        counted = self._replace(attempts=attempts, continuations=before.continuations)
         return counted._replace(head=before.head, round=before.round, round_start=before.round_start)
 
     def charged(self) -> "Terms":
@@ -74,7 +80,8 @@ class Terms(NamedTuple):
 
     def refunded(self) -> "Terms":
         """Free the lease, and give this run's attempt back."""
-        return self._replace(state=LeaseState.FREE, attempts=max(0, self.attempts - 1))
+        attempts = self.attempts if self.is_attached else max(0, self.attempts - 1)
+        return self._replace(state=LeaseState.FREE, attempts=attempts)
 
 
 def _commit_or_nothing(text: str) -> str:
@@ -111,7 +118,8 @@ def obstacle(terms: Terms, here: Viewpoint, *, reclaim: bool) -> Refusal | None:
     if here.is_ours and not is_by_hand:
         # This host can see whether its own holder lives, so it need not wait for the lease to run out.
         if here.holder_lives:
-            return Refusal(Skip.LEASED, f"{terms.provider} is working on it, on this host")
+            worker = "someone with ghb-attach" if terms.is_attached else terms.provider
+            return Refusal(Skip.LEASED, f"{worker} is working on it, on this host")
     elif seconds_left > 0:
         holder = "a claim by hand" if here.is_ours else "another host"
         wait = times.spoken(seconds_left)

@@ -82,6 +82,7 @@ def run_with_services(
     on_line: Callable[[bytes], None] = lambda line: None,
     check: Callable[[float], Cut | None] = lambda silence: None,
     timeout: float | None = None,
+    pass_fds: Iterable[int] = (),
 ) -> Ended:
     """As `Supervisor.run`. If the services fail, `argv` is not started, and the cut's status says so."""
     clear(workspace)
@@ -99,6 +100,7 @@ def run_with_services(
         on_line=on_line,
         check=check,
         timeout=timeout,
+        pass_fds=pass_fds,
     )
     if not services:
         return ended

@@ -78,6 +78,7 @@ class Supervisor:
         check: Callable[[float], Cut | None] = lambda silence: None,
         caches: Caches | None = None,
         timeout: float | None = None,
+        pass_fds: Iterable[int] = (),
     ) -> Ended:
         """`check` gets the seconds since the last output, and may ask for the end.
 
@@ -109,7 +110,7 @@ class Supervisor:
             with subprocess.Popen(
                 argv,
                 env=variables,
-                pass_fds=[way_out.descriptor],
+                pass_fds=[way_out.descriptor, *pass_fds],
                 cwd=workspace.path,
                 stdin=given,
                 stdout=subprocess.PIPE,
