@@ -128,11 +128,12 @@ def test_the_owners_java_options_stay_beside_the_proxys(world, internet):
     assert options[:2] == ["-Xmx2g", "-Dhttp.proxyHost=127.0.0.1"]
 
 
-def test_setup_on_a_branch_and_verify_teach_no_hosts(world, internet):
+def test_only_the_bases_setup_teaches_hosts_and_it_runs_for_a_branch_too(world, internet):
     world.add_issue(pull={"head": "topic", "files": {"a.txt": "a"}})
-    world.configure(setup=fetch(world, "plain:setup.example"), verify=fetch(world, "plain:verify.example"))
+    setup = f"{fetch(world, 'plain:base.example')}; test ! -e a.txt || {fetch(world, 'plain:setup.example')}"
+    world.configure(setup=setup, verify=fetch(world, "plain:verify.example"))
     world.tick()
-    assert internet.requests == []
+    assert {host for host, _ in internet.requests} == {"base.example"}
     assert '["setup.example", "verify.example"]' in world.comments(1)[0]
 
 

@@ -15,6 +15,7 @@ from ghb_core.host.store import Store
 from ghb_core.model import labels
 from ghb_core.model.terms import LeaseState, Terms
 
+from . import setups
 from .findings import FAIL, NOTE, OK, WARN, Finding, failure
 
 WARNING_DAYS = 7
@@ -33,6 +34,7 @@ def check(config: Config, repos: list[str], *, fix: bool, dry_run: bool, has_git
             found.append(_labels(own, repo, fix=fix, dry_run=dry_run))
             skipped = Finding(NOTE, "lease", "not tried: it takes a push", repo)
             found.append(_lease(own, repo) if has_git and not dry_run else skipped)
+            found.append(setups.check(own, repo, may_fetch=has_git and not dry_run))
         return found
 
     findings = list(token(user.body["login"], user.headers))

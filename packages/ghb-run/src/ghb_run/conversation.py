@@ -217,7 +217,7 @@ class Conversation:
         context = self.workspace.directory / "context"
         rules = "" if state.read_only else closing_rules(self.config)
         job = Job(
-            self.workspace.path,
+            self.workspace.seen_path,
             context,
             resume,
             state.foreign,

@@ -90,12 +90,18 @@ def _work_notes(config: Config, item: Item, state: WorkspaceState) -> list[str]:
         notes.append(f"The last run's work could not be pushed, so you may rewrite unpushed commits: {state.refused}")
     if state.behind:
         notes.append(f"Someone pushed to this branch. First merge {state.pushed} and resolve the conflicts.")
-    if made := one_line(", ".join(state.made), 500):
-        notes.append(f"Git ignores what `setup` made in {made}; `git add -f` any that belongs.")
+    notes += _setup_notes(state)
     notes += _check_notes(config, item, state)
     if any(post.kind == PostKind.INLINE for post in item.posts):
         form = '`<ghb-reply thread="NUMBER">text</ghb-reply>`'
         notes.append(f"To answer a review thread, put {form} in your last message.")
+    return notes
+
+
+def _setup_notes(state: WorkspaceState) -> list[str]:
+    notes = [f"{state.set_up_note} Install what you need yourself."] if state.set_up_note else []
+    if made := one_line(", ".join(state.made), 500):
+        notes.append(f"Git ignores what `setup` made in {made}; `git add -f` any that belongs.")
     return notes
 
 

@@ -156,6 +156,8 @@ def _change(conversation: Conversation, record: Record, item: Item, related: Rel
     if related.strangers:
         result.notes = [*result.notes, related.note_on_strangers()]
 
+    if note := workspace.state.set_up_note:
+        result.notes = [note, *result.notes]
     if related.phases:
         result.phases = [f"{phase.repo}#{phase.number}" for phase in related.phases]
     if item.left_out:

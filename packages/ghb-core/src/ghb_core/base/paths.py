@@ -117,7 +117,13 @@ COMMAND_SIGHTINGS = Place(cache_dir, "commands", 30 * DAY, _REPO)
 BASE_VERDICTS = Place(cache_dir, "base-verdicts", 30 * DAY, f"{_REPO}/*")
 BACKLOGS = Place(cache_dir, "backlog", 30 * DAY, _REPO)
 SETUP_CACHES = Place(cache_dir, "setup", 30 * DAY, _REPO)  # Only `setup` on the base branch can write these.
+KEPT_SETUPS = Place(cache_dir, "setup", 7 * DAY, f"{_REPO}/kept/*")
 BUILD_CACHES = Place(cache_dir, "builds", 30 * DAY, _REPO)
 
 LARGE_CACHES = [SETUP_CACHES, BUILD_CACHES]  # They go first when the disk is short of room.
 EVERY_PLACE = [value for value in list(globals().values()) if isinstance(value, Place)]
+
+
+def kept_setups(repo: str) -> Path:
+    """They lie among the caches that they were made with, and are deleted with them."""
+    return KEPT_SETUPS.of(repo) / "kept"

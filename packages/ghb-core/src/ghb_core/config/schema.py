@@ -160,6 +160,19 @@ def _services(node: Node) -> str:
     return "" if _bare_word(node) in ("false", "no", "off") else parse.shell_command(node)
 
 
+def _setup(node: Node) -> str:
+    if _bare_word(node) in ("true", "yes", "on"):
+        raise ValueError("give a command such as `npm ci`, or leave `setup` out to have one detected")
+    return "" if _bare_word(node) in ("false", "no", "off") else parse.shell_command(node)
+
+
+def _repository_path(node: Node) -> str:
+    path = parse.text(node).removeprefix("./").strip("/")
+    if path.lower() in ("", "true", "false") or ".." in path.split("/"):
+        raise ValueError("expected the files in the repository that `setup` reads, such as [package-lock.json]")
+    return path
+
+
 class RepoSettings(Section):
     """What a repository may override."""
 
@@ -173,7 +186,8 @@ class RepoSettings(Section):
     attempts = setting(parse.positive, 3)
     continuations = setting(parse.count, 10)
     prompt = setting(parse.template, "")
-    setup = setting(parse.shell_command, "")
+    setup: str | None = setting(_setup, None)  # None has it detected, and the empty command turns it off.
+    setup_cache = setting(names_of(_repository_path), [])
     services = setting(_services, "")
     verify: str | Literal[False] = setting(_verify, "")  # If it is empty, the agent names the check.
     verify_rounds = setting(parse.count, 2)

@@ -51,7 +51,8 @@ def create(workspace: Workspace, default: str, commit: str) -> None:
         state.identity = {key: identity[key] for key in git.IDENTITY}
         state.start, state.behind = commit, False
         state.built_on = state.pushed
-        state.set_up = state.refused = None
+        state.set_up = state.refused = state.python_environment = None
+        state.made, state.variables, state.is_movable = [], {}, True
         state.untouched = not state.foreign and not state.pushed
     aside.rename(workspace.path)
 

@@ -12,6 +12,8 @@ from ghb_core.host import sandbox, secrets, toolchains
 from ghb_core.host.network.outlet import Outlet
 from ghb_core.host.sandbox import Mount
 
+# Where a sandbox shows its workspace. Environments name their own path, so only then does a copy of one work.
+FIXED_PATH = Path("/ghb/work")
 MAX_SETTINGS_BYTES = 1_000_000
 MAX_SETTINGS_IN_DIRECTORY = 100
 # Where a machine's proxy and mirrors are commonly set, with their passwords.
@@ -28,6 +30,7 @@ def command(
     *,
     env: Mapping[str, str],
     mounts: Iterable[Mount] = (),
+    seen_at: Path | None = None,
     writable: bool = True,
     way_out: Outlet | None = None,
     record_secrets: bool = True,
@@ -51,12 +54,19 @@ def command(
         mounts = [*sandbox.shown(way_out.shown), *mounts]
     everything = [
         *sandbox.shown(sorted(tools.shown)),
-        *sandbox.shown([directory], writable=writable),
+        Mount(seen_at or directory, directory, writable),
         *mounts,
         *_covers(config, tools.hidden),
         *_blanked_copies(config, settings),
     ]
-    return sandbox.wrap(config, list(argv), directory, everything), variables
+    return sandbox.wrap(config, list(argv), seen_at or directory, everything), variables
+
+
+def is_fixed_path_free(config: Config) -> bool:
+    """It is not if there is no sandbox, or if something of the owner's must be shown there."""
+    owners = [*config.sandbox.read, *config.sandbox.write]
+    is_taken = any(files.is_within(path, FIXED_PATH) or files.is_within(FIXED_PATH, path) for path in owners)
+    return config.sandbox.mode != "none" and not is_taken and not os.path.lexists(FIXED_PATH)
 
 
 def _variables(config: Config, given: Mapping[str, str]) -> dict[str, str]:

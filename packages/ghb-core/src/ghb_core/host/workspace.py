@@ -69,6 +69,25 @@ _MEND = """
 find .git -name '*.lock' -type f -exec rm -f {} +
 git ls-files >/dev/null 2>&1 || { rm -f .git/index; git read-tree HEAD; }
 """
+# These two work on a copy of the index, so that staged changes and an unfinished merge stay as they are.
+_ON_SPARE_INDEX = """
+cp -p .git/index .git/ghb-index
+export GIT_INDEX_FILE=.git/ghb-index
+trap 'rm -f .git/ghb-index' EXIT
+git add --update
+"""
+_NOTE_TREE = f"{_ON_SPARE_INDEX} git rev-parse HEAD; git write-tree"
+# Arguments: the commit and the tree that were noted, and "keep" to accept commits made since.
+_RESTORE_TREE = f"""
+tree=$2
+if [ "$(git rev-parse HEAD)" != "$1" ]; then
+  if [ "$3" = keep ]; then tree=HEAD; else git reset -q "$1"; fi
+fi
+({_ON_SPARE_INDEX} git read-tree --reset -u "$tree")
+# What the set-up staged is no longer among the files, and leaves the index too.
+git diff -z --name-only --no-renames --diff-filter=A --cached "$tree" |
+  xargs -0 -r git --literal-pathspecs rm -q --cached -f --
+"""
 
 
 class Workspace:
@@ -124,6 +143,25 @@ class Workspace:
         yield state
         stored.write(self.state_path, state)
 
+    @property
+    def is_at_fixed_path(self) -> bool:
+        return self.state.is_movable and view.is_fixed_path_free(self.config)
+
+    @property
+    def seen_path(self) -> Path:
+        """The clone's path for the commands that run in it."""
+        return view.FIXED_PATH if self.is_at_fixed_path else self.path
+
+    def handed_variables(self) -> dict[str, str]:
+        """What the set-up handed on to later commands."""
+        state = self.state
+        variables = dict(state.variables)
+        if state.python_environment:
+            environment = self.seen_path / state.python_environment
+            search_path = variables.get("PATH") or os.environ.get("PATH", os.defpath)
+            variables |= {"VIRTUAL_ENV": str(environment), "PATH": f"{environment}/bin:{search_path}"}
+        return variables
+
     def has_unpublished_work(self) -> bool:
         return self.result_path.exists() or self.state.unsaved
 
@@ -155,6 +193,7 @@ class Workspace:
             self.path,
             env={**env, processes.MARK: str(self.path), "GIT_LFS_SKIP_SMUDGE": "1", "GIT_TERMINAL_PROMPT": "0"},
             mounts=[*sandbox.shown(filter(Path.exists, stores)), *mounts],
+            seen_at=self.seen_path,
             writable=not state.read_only,
             way_out=way_out,
             record_secrets=record_secrets,
@@ -162,7 +201,7 @@ class Workspace:
 
     def disarm(self) -> None:
         """Make git safe for the owner to run here, until the next command. Without a sandbox, nothing is safe."""
-        if self.config.sandbox.mode != "none" and self.path.exists():
+        if self.config.sandbox.mode != "none" and not self.is_temporary and self.path.exists():
             disarming.disarm(self.path, self._disarmed_path)
 
     def shell(
@@ -171,6 +210,7 @@ class Workspace:
         *args: str,
         stdin: str = "",
         stdout: IO[bytes] | None = None,
+        mounts: Iterable[sandbox.Mount] = (),
         way_out: Outlet | None = None,
         timeout: float = LONG,
     ) -> Done:
@@ -178,14 +218,14 @@ class Workspace:
         settings = git.HARMLESS | {"commit.gpgSign": "false", "gc.auto": "0", "maintenance.auto": "false"}
         env = git.config_variables(settings | {"protocol.file.allow": "always", "core.quotePath": "false"})
         env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        env |= {"GIT_CEILING_DIRECTORIES": str(self.directory)}
+        env |= {"GIT_CEILING_DIRECTORIES": str(self.seen_path.parent)}
         state = self.state
         env |= {"GHB_BASE": f"refs/remotes/origin/{state.base_branch}"}
         identity = git.IDENTITY | dict(state.identity)
         for role in ("AUTHOR", "COMMITTER"):
             env |= {f"GIT_{role}_NAME": identity["user.name"], f"GIT_{role}_EMAIL": identity["user.email"]}
         argv = ["/bin/sh", "-c", _LIBRARY + script, "sh", *args]
-        argv, env = self.command(argv, env=env, way_out=way_out, record_secrets=False)
+        argv, env = self.command(argv, env=env, mounts=mounts, way_out=way_out, record_secrets=False)
         descriptors = [way_out.descriptor] if way_out else []
         done = run_command(argv, env, stdin=stdin, stdout=stdout, cwd=self.path, pass_fds=descriptors, timeout=timeout)
         self.disarm()
@@ -205,24 +245,27 @@ class Workspace:
         listed = self.shell('git ls-files -z -o --exclude-standard "$@"', *options).checked("list new files")
         return listed.split("\0")[:-1]
 
-    def begin_scratch(self, nested: list[str]) -> None:
-        """Note how the workspace is before a check. Everything but the `nested` repositories must be committed."""
-        commit = self.shell("git rev-parse HEAD").checked("read HEAD")
-        before = [*nested, *self.untracked("--directory")]
+    def begin_scratch(self) -> list[str]:
+        """Note how the workspace is, with its uncommitted work, before a set-up. Returns the untracked paths."""
+        commit, tree = self.shell(_NOTE_TREE).checked("note the state of the files").split()
+        before = [*self.untracked(), *self.untracked("--directory")]
         with self.editing() as state:
-            state.scratch = Scratch(commit=commit, before=before)
+            state.scratch = Scratch(commit=commit, tree=tree, before=before)
+        return before
 
     def drop_scratch(self, *, keep_commits: bool = False, keep_directories: bool = False) -> None:
-        """Undo what a check wrote. Plain `git clean` would also take the empty directories that were there."""
+        """Undo what a set-up wrote. Plain `git clean` would also take the empty directories that were there."""
         scratch = self.state.scratch
         if not scratch:
             return
-        doing = "clean up after a check"
-        self.shell('git reset -q --hard "$1"', "HEAD" if keep_commits else scratch.commit).checked(doing)
-        if made := [path for path in self.untracked() if path not in scratch.before]:
+        doing = "clean up after a set-up"
+        tree = scratch.tree or scratch.commit
+        self.shell(_RESTORE_TREE, scratch.commit, tree, "keep" if keep_commits else "").checked(doing)
+        before = set(scratch.before)
+        if made := [path for path in self.untracked() if path not in before]:
             self.shell("xargs -0 rm -rf --", stdin="\0".join(made)).checked(doing)
         directories = [] if keep_directories else self.untracked("--directory")
-        if made := [path for path in directories if path not in scratch.before]:
+        if made := [path for path in directories if path not in before]:
             self.shell("xargs -0 git --literal-pathspecs clean -qfd --", stdin="\0".join(made)).checked(doing)
         with self.editing() as state:
             state.scratch = None

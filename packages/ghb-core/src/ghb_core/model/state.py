@@ -46,9 +46,10 @@ class Untold(Typed):
 
 
 class Scratch(Typed):
-    """How a workspace was before a check ran in it."""
+    """How a workspace was before a set-up ran in it."""
 
     commit: str
+    tree: str | None = None  # The tracked files, with their uncommitted changes.
     before: Sequence[str] = ()  # The untracked paths.
 
 
@@ -73,6 +74,7 @@ class WorkspaceState(Typed):
     foreign: bool = False  # An untrusted person wrote what is checked out.
     read_only: bool = False
     untouched: bool = False  # The clone is as ghb made it from the base branch. Nothing of an agent's has run in it.
+    is_movable: bool = False  # A sandbox may show it at the fixed path. Release 0.1.0's files name their own path.
     identity: Mapping[str, str] = {}  # The `user.name` and `user.email` that the clone was made with.
     start: str = ""  # The commit that the run began on.
     pushed: str | None = None  # The branch's commit on GitHub.
@@ -87,8 +89,11 @@ class WorkspaceState(Typed):
     other_branches: Sequence[str] = ()  # The commits of those that have been named as not pushed. They stay out.
     stores: Sequence[str] = ()  # The repositories of its submodules.
     set_up: str | None = None  # The `setup` command that has run here.
+    set_up_key: str | None = None  # A digest of what that command depended on.
+    set_up_note: str | None = None  # For the agent and the owner, if a detected set-up failed.
     made: Sequence[str] = ()  # The tops of the trees that that command made.
     variables: Mapping[str, str] = {}  # What that command handed on to later ones.
+    python_environment: str | None = None  # The one that it made, from the top of the clone.
     sessions: Mapping[str, Session] = {}  # By provider.
     news: Mapping[str, Untold] = {}  # Under the item's number and round.
     # These three are set beforehand, so that they outlive a crash.

@@ -94,7 +94,7 @@ class Supervisor:
         with workspace.editing() as state:
             state.running = True
             state.untouched = state.untouched and is_base_setup
-        env = {**env, **state.variables}
+        env = {**env, **workspace.handed_variables()}
         gate = self.reach.for_base_setup() if is_base_setup else self.reach.for_agents_code()
         mounts = [*cache_mounts(workspace, caches), *mounts]
         written = [output, stderr] if stderr else [output]
