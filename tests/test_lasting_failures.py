@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from harness import WORK
+from harness import WORK, wait_for
 
 pytestmark = pytest.mark.scenario
 
@@ -172,3 +172,21 @@ def test_an_item_is_parked_for_limits_even_if_its_note_cannot_be_posted(world):
     pauses.unlink()
     world.tick()
     assert "ai-complete" in world.labels(n)
+
+
+def test_a_watched_pull_request_that_stays_unreadable_reaches_the_owner_once(world):
+    world.configure(follow_up=["reviews"], attempts=2, limit_backoff="1s")
+    world.add_issue()
+    world.tick()
+    world.github.add_fault("error", status=422, path="/pulls/2/reviews")
+    other = world.add_issue()
+
+    wait_for(lambda: world.tick(check=False) and "parked" in told(world), timeout=120)
+    world.tick(check=False)
+
+    assert told(world).count("parked") == 1
+    assert "ai-complete" in world.labels(other)
+    assert "could not look for follow-ups" in world.run("ghb-status", "--check", check=1).stderr
+    world.github.clear_faults()
+    world.tick()
+    world.run("ghb-status", "--check")

@@ -4,6 +4,7 @@ The seed fixes the order of harms and the faulty requests' places in line; the s
 """
 
 import argparse
+import re
 import shutil
 import sys
 import tempfile
@@ -28,9 +29,9 @@ def storm(world, args):
     print(f"{hosts} hosts, {items} items, {lease} s leases; {len(log)} requests, {faulty} faulty")
     print(", ".join(f"{count} {harm}" for harm, count in sorted(nemesis.done.items())))
     crashes = [
-        f"a traceback in {host.home}/output"
+        f"a crash in {host.home}/output"
         for host in cluster.hosts
-        if "Traceback" in (host.home / "output").read_text()
+        if re.search(r"Traceback| crashed \(", (host.home / "output").read_text())
     ]
     return cluster, crashes
 

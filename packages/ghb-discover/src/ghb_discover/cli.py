@@ -15,6 +15,7 @@ from ghb_core.host import health, troubles
 from ghb_core.model import failures
 from ghb_core.model.failures import Fault, Step
 from ghb_core.model.record import Record
+from ghb_core.model.refusal import Skip
 from ghb_core.tool import entry, records
 from ghb_core.tool.problems import Problems
 
@@ -76,6 +77,7 @@ def _scan_in_tick(config: Config, repo: str, service: Service) -> list[Record]:
         troubles.note(Fault(error.scope, Step.SCAN, str(error), repo))
         raise
     troubles.clear(failures.subject(repo), Step.SCAN)
+    troubles.note_unreadable(repo, [record for record in found if record.skip_code == Skip.UNREADABLE])
     return found
 
 

@@ -1,5 +1,7 @@
 """The items that have an open command. Reading one costs quota, so the answer is remembered until the item changes."""
 
+from typing import NamedTuple
+
 from ghb_core import Json
 from ghb_core.base import clock, files, ids, log, paths
 from ghb_core.base.errors import GhbError
@@ -9,6 +11,7 @@ from ghb_core.github.client import RefusedError, overlapped
 from ghb_core.github.trust import Trust
 from ghb_core.model import labels
 from ghb_core.model.item import Item, Standing
+from ghb_core.model.refusal import Refusal, Skip
 
 from .sightings import LAG, Lookout, Sighting
 
@@ -19,9 +22,14 @@ class _Remembered(Typed):
     standing: Standing
 
 
-def waiting(trust: Trust, lookout: Lookout) -> list[tuple[Json, Standing]]:
-    """Each such item as REST lists it, with its standing. One that cannot be read holds up no other."""
-    unsettled = lookout.unsettled()
+class Commanded(NamedTuple):
+    waiting: list[tuple[Json, Standing]]  # Each item as REST lists it, with its standing.
+    unreadable: dict[int, Refusal]
+
+
+def find(trust: Trust, lookout: Lookout) -> Commanded:
+    """An item that cannot be read holds up no other."""
+    unsettled, unreadable = lookout.unsettled(), {}
     path = paths.STANDINGS.of(trust.repo) / "commanded.json"
     stored = files.read_cache(path) if unsettled else {}
     before, after = shaped(dict[str, _Remembered], stored), {}
@@ -32,7 +40,8 @@ def waiting(trust: Trust, lookout: Lookout) -> list[tuple[Json, Standing]]:
                 trust, number, unsettled[number]
             )
         except GhbError as error:
-            log.warn(f"{trust.repo}#{number}: could not read its command: {error}")
+            unreadable[number] = Refusal(Skip.UNREADABLE, f"could not read its command: {error}")
+            log.warn(f"{trust.repo}#{number}: {unreadable[number].sentence}")
             return None
         if not found:
             return None
@@ -44,7 +53,7 @@ def waiting(trust: Trust, lookout: Lookout) -> list[tuple[Json, Standing]]:
     if remembered != stored:
         files.write_cache(path, remembered)
     lookout.save()
-    return found
+    return Commanded(found, unreadable)
 
 
 def _recall(trust: Trust, known: _Remembered | None, sightings: list[Sighting]) -> tuple[Json, _Remembered] | None:

@@ -29,7 +29,8 @@ def scan(config: Config, repo: str, service: Service) -> list[Record]:
     trust = Trust(client(), config, repo)
     lookout = Lookout(trust)
     issues, all_leases = _poll(config, repo, service.polled, lookout)
-    with_commands = _with_commands(trust, lookout, service, issues)
+    asked = commanded.find(trust, lookout)
+    with_commands = _served_commands(asked.waiting, service, issues)
     found = {number: _record(repo, issue) for number, issue in issues.items()}
     # An item with a lease is listed whatever its labels. ghb-claim then takes it over, tidies it or leaves it.
     for key, lease in all_leases.items():
@@ -37,9 +38,20 @@ def scan(config: Config, repo: str, service: Service) -> list[Record]:
         if number in found or service.only in (None, lease.terms.provider):
             _add_lease(found.setdefault(number, Record(repo=repo, number=number)), key, lease, config, service)
 
-    for number in with_commands:
-        _take_commands(found[number], with_commands[number], service)
+    for number, standing in with_commands.items():
+        _take_commands(found[number], standing, service)
+    for number, refusal in asked.unreadable.items():
+        found.setdefault(number, Record(repo=repo, number=number)).skip(refusal)
     unleased = [issue for number, issue in issues.items() if not found[number].lease and number not in with_commands]
+    _judge_by_labels(trust, unleased, found, service)
+
+    in_order = order.in_turn(config, [found[number] for number in sorted(found)])
+    _wait_for_relatives(trust, in_order, issues)
+    _apply_brakes(trust, in_order, all_leases)
+    return in_order
+
+
+def _judge_by_labels(trust: Trust, unleased: list[Json], found: dict[int, Record], service: Service) -> None:
     for issue in unleased:
         found[issue["number"]].skip(_refusal_from_list(issue, trust, service))
     candidates = [issue for issue in unleased if not found[issue["number"]].is_skipped]
@@ -49,15 +61,10 @@ def scan(config: Config, repo: str, service: Service) -> list[Record]:
         record = found[number]
         record.drop("skipped", "skip_code")
         if watched.trouble:
-            record.skip(Refusal(Skip.UNREADABLE_PULL, watched.trouble))
+            record.skip(Refusal(Skip.UNREADABLE, watched.trouble))
             continue
         record.task, record.causes = Task.FOLLOW_UP, watched.causes
         _judge(record, watched, service, lifted=[labels.COMPLETE])
-
-    in_order = order.in_turn(config, [found[number] for number in sorted(found)])
-    _wait_for_relatives(trust, in_order, issues)
-    _apply_brakes(trust, in_order, all_leases)
-    return in_order
 
 
 def _poll(config: Config, repo: str, polled: list[str], lookout: Lookout) -> tuple[dict[int, Json], dict[int, Lease]]:
@@ -74,10 +81,12 @@ def _poll(config: Config, repo: str, polled: list[str], lookout: Lookout) -> tup
     return {issue["number"]: issue for issue in chain.from_iterable(lists)}, all_leases
 
 
-def _with_commands(trust: Trust, lookout: Lookout, service: Service, issues: dict[int, Json]) -> dict[int, Standing]:
+def _served_commands(
+    waiting: list[tuple[Json, Standing]], service: Service, issues: dict[int, Json]
+) -> dict[int, Standing]:
     """The standings of the items that a command asks this tick to work on. Those are added to `issues`."""
     found = {}
-    for issue, standing in commanded.waiting(trust, lookout):
+    for issue, standing in waiting:
         if set(standing.opt_ins()) & set(service.polled):
             issues[issue["number"]], found[issue["number"]] = issue, standing
     return found

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ghb_core import Json
 from ghb_core.base import clock, files, paths, times
+from ghb_core.base.errors import GhbError
 from ghb_core.base.times import DAY, MINUTE
 from ghb_core.base.typed import Typed
 from ghb_core.github import pulls
@@ -77,21 +78,33 @@ class Lookout:
         now, position = times.iso(clock.now()), self.positions.get(feed.path)
         entries = list(self._changed_after(feed, _horizon(position)))
         for entry in entries:
-            for post in self._posts_in(feed, entry):
-                if commands.is_command(post["body"] or "") and self.trust.trusts(post["user"]):
-                    number = int((post.get("issue_url") or post["pull_request_url"]).rpartition("/")[2])
-                    key = f"{post['id']} {post.get('updated_at', '')}"
-                    self.sightings.setdefault(key, Sighting(number=number, post=post["id"], seen_at=now))
+            if feed.path == "pulls":
+                self._look_at_reviews(entry)
+            else:
+                self._look_at(entry)
         newest = max((entry["updated_at"] for entry in entries), default=None)
         if newest and (not position or newest > position.newest):
             self.positions[feed.path] = _Position(newest=newest, moved_at=now)
         elif not position:  # The first look must not move on with the clock, or a long sleep would hide commands.
             self.positions[feed.path] = _Position(newest=_horizon(None), moved_at=now)
 
-    def _posts_in(self, feed: _Feed, entry: Json) -> list[Json]:
-        if feed.path != "pulls":
-            return [entry]
-        return pulls.reviews(self.trust, entry) if pulls.issue_of(self.trust, entry) else []
+    def _look_at_reviews(self, pull: Json) -> None:
+        try:
+            reviews = pulls.reviews(self.trust, pull) if pulls.issue_of(self.trust, pull) else []
+        except GhbError:  # The repository's other items go on, and a read of the whole pull request decides.
+            self._note(pull["number"], pull)
+            return
+        for review in reviews:
+            self._look_at(review)
+
+    def _look_at(self, post: Json) -> None:
+        if commands.is_command(post["body"] or "") and self.trust.trusts(post["user"]):
+            item_url = post.get("issue_url") or post["pull_request_url"]
+            self._note(int(item_url.rpartition("/")[2]), post)
+
+    def _note(self, number: int, post: Json) -> None:
+        sighting = Sighting(number=number, post=post["id"], seen_at=times.iso(clock.now()))
+        self.sightings.setdefault(f"{post['id']} {post.get('updated_at', '')}", sighting)
 
     def _changed_after(self, feed: _Feed, horizon: str) -> Iterator[Json]:
         path = f"/repos/{self.trust.repo}/{feed.path}"

@@ -153,7 +153,7 @@ def _placed(record: Record, holder: Terms | None, ending: Json, paused: dict[str
         return _queued_or_skipped(record, paused)
     if labels.NEED_ATTENTION in record.label_names:
         return _waiting(ending)
-    if labels.COMPLETE in record.label_names and record.skip_code != Skip.UNREADABLE_PULL:
+    if labels.COMPLETE in record.label_names and record.skip_code != Skip.UNREADABLE:
         return {"state": "done", "pr": ending.get("pr")}
     return _queued_or_skipped(record, paused)
 

@@ -63,6 +63,14 @@ def note_error(record: Record, stage: str, error: GhbError | ErrorSection) -> No
         note(Fault(error.scope, step, reason, record.repo, record.number))
 
 
+def note_unreadable(repo: str, unreadable: list[Record]) -> None:
+    """Count the items whose pull request or command a scan could not read, and end that trouble for the others."""
+    names = {note(Fault(Scope.PASSING, Step.WATCH, str(each.skipped), repo, each.number)) for each in unreadable}
+    for name in read().keys() - names:
+        if name.startswith(f"{failures.subject(repo)}#"):
+            clear(name, Step.WATCH)
+
+
 def _tell(name: str, trouble: Trouble, fault: Fault) -> None:
     reason = failures.describe(name, trouble)
     log.warn(reason)

@@ -33,6 +33,7 @@ class Step(StrEnum):
     """Where a failure happened."""
 
     SCAN = "scan"
+    WATCH = "watch"  # A scan's read of one item's pull request or command.
     CLAIM = "claim"
     FETCH = "fetch"
     SETUP = "setup"
@@ -104,7 +105,7 @@ def note(troubles: dict[str, Trouble], fault: Fault, config: Config, now: dateti
     is_item = "#" in name
     after.is_spent = before.needs_person or _is_spent(after, config, now, is_item=is_item)
     # An item gets one more claim, to be parked on GitHub. That needs a claim that works.
-    can_be_parked = is_item and not before.is_spent and fault.step != Step.CLAIM
+    can_be_parked = is_item and not before.is_spent and fault.step not in (Step.WATCH, Step.CLAIM)
     after.needs_person = after.is_spent and not can_be_parked
     after.until = times.iso(now + timedelta(seconds=_wait(after, config)))
     return name

@@ -18,7 +18,7 @@ class Skip(StrEnum):
     RELATIVES = "relatives"
     OUTSIDE_HOURS = "outside-hours"
     PULL_BUDGET = "pull-budget"
-    UNREADABLE_PULL = "unreadable-pull"
+    UNREADABLE = "unreadable"
     LEASED = "leased"
     PAUSED = "paused"
     TROUBLE = "trouble"
