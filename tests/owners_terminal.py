@@ -60,7 +60,7 @@ class OwnersTerminal:
         os.write(self.outside, keys.encode())
 
     def expect(self, text):
-        wait_for(lambda: text in self.text or self.process.poll() is not None, timeout=60)
+        wait_for(lambda: text in self.text or self.process.poll() is not None, timeout=45)
         wait_for(lambda: text in self.text, timeout=2)
 
     def finish(self):

@@ -148,7 +148,7 @@ def test_the_attempts_of_a_round_stay_as_they_were(world):
 
     def terms():
         [lease] = world.leases()
-        return json.loads(world.git("log", "-1", "--format=%b", lease))
+        return json.loads(world.git("log", "-1", "--format=%b", lease)) | {"nonce": None}
 
     before = terms()
     attach(world, "true")

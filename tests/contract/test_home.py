@@ -2,42 +2,15 @@
 
 import json
 import os
-import shutil
 import subprocess
 import threading
 import time
 from datetime import UTC, datetime
 
-import pytest
-from mock_account import LIFETIME, MockAccount
 from model_steps import DONE, commit, sent
 
-LOGIN_FILES = {"claude": ".claude/.credentials.json", "codex": ".codex/auth.json"}
 OTHER_FILES = ("history.jsonl", "state_5.sqlite", "projects/a/b.jsonl", "sessions/a.jsonl", "worktrees/a/b", ".env")
 LONG_AGO = 1_000_000_000
-
-
-@pytest.fixture(params=["claude", "codex"])
-def account(request, world, modules, tmp_path):
-    """The CLI with no safety flag or base URL of the test's, behind the owner's proxy, which plays the vendor."""
-    programs = {
-        "claude": min(modules.glob("@anthropic-ai/claude-code-linux-*/claude")),
-        "codex": modules / "@openai/codex/bin/codex.js",
-    }
-    cli, certificates = request.param, tmp_path / "certificates"
-    certificates.mkdir()
-    with MockAccount(cli, [DONE], certificates) as mock:
-        (world.agent_dir / "claude").unlink()
-        (world.host.tools / "node").symlink_to(shutil.which("node"))
-        world.host.env |= {"HTTPS_PROXY": mock.url, "NO_PROXY": "127.0.0.1,localhost"}
-        world.host.env |= dict.fromkeys(("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(mock.authority))
-        world.sandbox()
-        args = ["--disable", "enable_request_compression"] if cli == "codex" else []  # The mock cannot read zstd.
-        world.configure(providers={cli: {"command": str(programs[cli]), "args": args}}, jobs=4)
-        mock.file = world.host.home / LOGIN_FILES[cli]
-        mock.file.parent.mkdir()
-        mock.file.write_text(mock.login(LIFETIME))
-        yield mock
 
 
 def settings(world, **values):

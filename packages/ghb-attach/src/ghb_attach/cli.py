@@ -9,7 +9,7 @@ import sys
 from ghb_core.base.errors import UsageError
 from ghb_core.config.loading import load_config
 from ghb_core.model.record import AttachSection, Record, Task
-from ghb_core.tool import entry, naming, records
+from ghb_core.tool import entry, item_names, records
 
 from . import pipeline
 
@@ -31,7 +31,7 @@ def main() -> None:
 
 def attach(args: argparse.Namespace) -> int:
     config = load_config()
-    repo, number = naming.item(args.item, config.repo_names)
+    repo, number = item_names.parse(args.item, config.repo_names)
     if not (args.command or args.dry_run or (sys.stdin.isatty() and sys.stderr.isatty())):
         raise UsageError("an agent's CLI needs a terminal; run this in one (with ssh, add -t), or give `-- COMMAND`")
     wanted = Record(repo=repo, number=number, task=Task.ATTACH, attach=AttachSection(command=args.command))

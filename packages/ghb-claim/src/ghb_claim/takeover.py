@@ -13,7 +13,8 @@ def refusal(config: Config, item: Item, *, leased: bool) -> Refusal | None:
         return CLOSED
     if labels.IN_PROGRESS in item.labels and not leased:
         return FOREIGN_RUN
-    if any(workspace.result_path.exists() for workspace in Workspace.existing(config, item.repo, item.key)):
+    workspaces = Workspace.existing(config, item.repo, item.key)
+    if leased and any(workspace.result_path.exists() for workspace in workspaces):
         return Refusal(Skip.LEASED, "its last run is not reported yet; attach after the next tick")
     return None
 

@@ -8,7 +8,7 @@ from ghb_core.base import log
 from ghb_core.base.errors import UsageError
 from ghb_core.config import parser as parse
 from ghb_core.config.loading import load_config
-from ghb_core.tool import entry, naming, records
+from ghb_core.tool import entry, item_names, records
 
 from . import board, ticks
 
@@ -86,4 +86,4 @@ def _seconds(flag: str, typed: str) -> float:
 
 
 def _item(typed: str, only: list[str]) -> tuple[str, int]:
-    return naming.item(typed, lambda: only or board.repositories(load_config()))
+    return item_names.parse(typed, lambda: only or board.repositories(load_config()))
