@@ -7,10 +7,12 @@ that sets a world up and returns `measure`'s figures. Caches are warm, and the s
 import json
 import os
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from itertools import product
 from pathlib import Path
 from threading import Thread
@@ -93,6 +95,10 @@ def idle_five(world):
 @row("Tick start to agent start", probes=5)
 def start(world):
     warm(world)
+    return until_the_agent(world)
+
+
+def until_the_agent(world):
     figures = work(world, 1)
     figures.timed = world.agent_runs()[-1]["time"] - figures.began
     return figures
@@ -102,6 +108,33 @@ def start(world):
 def start_large(world):
     world.push("main", {f"src/{n % 100}/file-{n}.py": f"value = {n}\n" * 200 for n in range(5000 * SCALE)})
     return start(world)
+
+
+@row("Set-up of a second item, Express", share_of_npm_ci=0.2, repeats=1)
+def setup(world):
+    """What the kept copy adds before the agent starts, against `npm ci` with a warm cache. It needs npm's registry."""
+    project = world.root / "package"
+    fetch = "npm pack -s express@4.21.2; tar xf express-*.tgz; cd package; npm install -s --no-audit"
+    subprocess.run(["sh", "-ec", fetch], cwd=world.root, check=True, capture_output=True)
+    began = time.monotonic()
+    subprocess.run(["npm", "ci", "-s", "--no-audit", "--prefer-offline"], cwd=project, check=True)
+    npm_seconds = time.monotonic() - began
+
+    world.push("main", {name: (project / name).read_text() for name in ("package.json", "package-lock.json")})
+    for name in ("node", "npm"):
+        (world.host.tools / name).symlink_to(shutil.which(name))
+    world.host.env |= {name: os.environ[name] for name in ("NODE_EXTRA_CA_CERTS", "https_proxy") if name in os.environ}
+    world.agent(WORK | {"run": [["cp", "node_modules/mocha/package.json", "mocha-{n}.json"]]})
+    world.add_issue()
+    world.tick(timeout=600)
+    assert world.show("feature/1-fix-it", "mocha-1.json")
+    world.agent()
+    figures = until_the_agent(world)
+    world.configure(setup=False)
+    figures.timed -= until_the_agent(world).timed
+    figures.share_of_npm_ci = figures.timed / npm_seconds
+    print(f"npm ci took {npm_seconds:.2f} s, and the kept copy {figures.timed:.2f} s:")
+    return figures
 
 
 @row("One item", requests=16, pushes=3)
