@@ -60,9 +60,8 @@ def test_only_conversations_stay_and_no_planted_link_is_followed(world, home):
     put(home / ".claude/skills/note", "skill ")
     plant = f"""cd ~/.claude; mkdir projects; echo talk > projects/a; echo planted > other; rm -r skills settings.json
         ln -s {private.parent} skills; ln -s {private} settings.json; ln -s {private} .credentials.json; chmod 0 ."""
-    world.agent(shell(plant) | {"message": "Which colour?\n\nghb-outcome: need-attention"})
-    world.tick()
-    world.api("DELETE", "issues/1/labels/ai-need-attention")
+    world.agent(shell(plant) | {"outcome": "max_turns"})  # The round goes on, and so does its conversation.
+    world.tick(check=1)
     assert observed(world, "cd ~/.claude; cat skills/note projects/a other; :") == ["skill", "talk"]
     assert contents(private.parent) == {private: b"PRIVATE"}
 
