@@ -121,6 +121,26 @@ def test_a_comment_during_a_run_reaches_the_same_conversation(world):
     assert world.labels(n) == {"claude", "ai-complete"}
 
 
+def test_a_cancelled_command_does_not_override_a_label_that_is_added_later(world):
+    n = world.add_issue(labels=[], comments=[{"body": "/ghb codex", "created_at": -60}])
+    world.api("POST", f"issues/{n}/labels", {"labels": ["codex", "ai-in-progress"]})
+    for name in ("codex", "ai-in-progress"):
+        world.api("DELETE", f"issues/{n}/labels/{name}")
+    world.api("POST", f"issues/{n}/labels", {"labels": ["claude"]})
+
+    assert [record["provider"] for record in world.run("ghb-discover").records] == ["claude"]
+
+
+def test_a_command_that_github_shows_late_is_found_after_a_sleep(world):
+    world.add_issue(labels=[], comments=[{"body": "The newest", "created_at": -60}])
+    assert world.run("ghb-discover").records == []
+    n = world.add_issue(labels=[], comments=[{"body": "/ghb", "created_at": -90}])
+    [path] = (world.host.cache / "commands").rglob("*.json")
+    path.write_text(re.sub(r'("moved_at": ?")\d{4}', r"\g<1>2001", path.read_text()))
+
+    assert [record["number"] for record in world.run("ghb-discover").records] == [n]
+
+
 def test_a_cancelled_command_is_not_taken_again(world):
     n = world.add_issue(labels=[])
     gate, waiting = world.gate()
@@ -181,6 +201,53 @@ def test_an_edit_after_the_command_runs_nothing_until_the_next_command(world, ed
     assert "ai-complete" in world.labels(n)
 
 
+def test_a_command_on_the_pull_request_does_not_adopt_an_edit_to_its_issue(world):
+    n = world.add_issue(author="eve", labels=[], comments=[{"body": "/ghb"}])
+    world.tick()
+    world.api("PATCH", f"issues/{n}", {"body": "Something else"}, user="eve")
+    a_minute_passes(world)
+    say(world, 2, "/ghb mend the typo")
+
+    world.tick(check=1)
+
+    assert len(world.agent_runs()) == 1
+    assert "edited after the request" in world.comments(2)[-1]
+
+
+def test_a_command_during_a_run_that_adopts_an_edit_gets_a_run_with_the_new_text(world):
+    n = world.add_issue(author="eve", labels=[], comments=[{"body": "/ghb"}])
+    gate, waiting = world.gate()
+    world.agent(WORK | {"run": [waiting]})
+    tick = world.start("handle-issues")
+    wait_for(world.agent_runs)
+    world.api("PATCH", f"issues/{n}", {"body": "Better steps"}, user="eve")
+    a_minute_passes(world)
+    say(world, n, "/ghb see the new steps")
+    world.agent(PARK)
+    gate.touch()
+    world.finish(tick)
+
+    world.tick()
+
+    assert len(world.agent_runs()) == 2
+    assert "Better steps" in Path(re.search(r"\S+untrusted-description.md", last_prompt(world))[0]).read_text()
+
+
+def test_the_drains_work_runs_nothing_after_an_edit(world):
+    world.github.seed(users=[{"login": "bot", "token": "t-bot"}])
+    world.seed(collaborators={"bot": "write"})
+    world.configure(trusted=["ann"], notifications={"bot": "bot"})
+    mention = {"author": "ann", "body": "@bot fix this", "created_at": -600}
+    n = world.add_issue(author="eve", labels=[], created_at=-900, comments=[mention])
+    world.api("PATCH", f"issues/{n}", {"body": "Something else"}, user="eve")
+    world.github.seed(notifications=[{"user": "bot", "repo": "ann/app", "number": n, "updated_at": -300}])
+
+    [record] = world.run("handle-notifications", env={"GH_TOKEN": "t-bot"}, check=False).records
+
+    assert (record["action"], world.agent_runs()) == ("work", [])
+    assert "edited after the request" in world.comments(n)[-1]
+
+
 def test_a_command_on_a_strangers_fork_is_answered_and_one_on_a_bots_pull_request_runs(world):
     world.github.seed(users=[{"login": "renovate[bot]", "type": "Bot"}])
     fork = world.add_issue(author="eve", labels=[], pull={"head": "eve:patch"}, comments=[{"body": "/ghb"}])
@@ -231,3 +298,27 @@ def test_the_summary_names_a_strangers_issue_that_was_withheld(world):
 
     assert "Secret plan" not in last_prompt(world) and "withheld" in last_prompt(world)
     assert re.search("Withheld from the agent.*ann/app#1", world.comments(n)[0])
+
+
+def test_an_edit_that_makes_a_command_is_not_lost_to_a_read_that_lags(world):
+    n = world.add_issue(labels=[])
+    comment = say(world, n, "Please do this")
+    world.github.add_fault("stale", path="graphql")
+    world.api("PATCH", f"issues/comments/{comment['id']}", {"body": "/ghb do this"})
+    assert world.run("ghb-discover").records == []
+    world.github.clear_faults()
+
+    assert [record["number"] for record in world.run("ghb-discover").records] == [n]
+
+
+def test_a_command_whose_reply_is_refused_is_answered_on_its_pull_request(world):
+    world.add_issue()
+    world.tick()
+    remark = {"path": "fix-1.txt", "line": 1, "body": "/ghb rename this"}
+    world.api("POST", "pulls/2/reviews", {"event": "COMMENT", "comments": [remark]})
+    world.github.add_fault("error", method="POST", path="/replies$", status=422)
+    world.agent(MORE)
+
+    world.tick()
+
+    assert "**Complete**" in world.comments(2)[-1]

@@ -1,8 +1,11 @@
 """What counts as a command, and when one is spent."""
 
 import pytest
-from ghb_core.model import adoption, commands
+from ghb_core.model import adoption, commands, eligibility
 from ghb_core.model.commands import Labelling
+from ghb_core.model.item import Item, Mark, PostKind
+from ghb_core.model.record import Record
+from ghb_core.model.refusal import Skip
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,22 @@ def test_what_is_a_command(body, is_command, provider):
     ],
 )
 def test_a_command_written_at_5_is_spent_by_a_later_round(added, is_opted_in, is_spent):
-    assert commands.is_spent("5", [Labelling(*each) for each in added], is_opted_in=is_opted_in) == is_spent
+    assert commands.is_spent("5", [Labelling(*each) for each in added], (), is_opted_in=is_opted_in) == is_spent
+
+
+@pytest.mark.parametrize(("summarised", "is_spent"), [({0, 1}, False), ({1}, False), ({0}, True)])
+def test_a_round_whose_summary_lacks_the_command_does_not_spend_it(summarised, is_spent):
+    """A review has the time at which it was begun, so whole rounds can pass before it is submitted."""
+    added = [("ai-in-progress", "1"), ("ai-complete", "2"), ("ai-in-progress", "6"), ("ai-complete", "7")]
+    assert commands.is_spent("5", [Labelling(*each) for each in added], summarised, is_opted_in=True) == is_spent
+
+
+@pytest.mark.parametrize(("answered", "is_answered"), [("comment-7", True), ("comment-8", False), ("inline-7", False)])
+def test_the_drain_leaves_a_mention_that_a_tick_answered_as_a_command(answered, is_answered):
+    request = {"kind": "comment", "id": 7, "key": "comment-7"}
+    record = Record.parse({"repo": "ann/app", "number": 1, "request": request})
+    item = Item(marks=[Mark(id=9, url="", kind=PostKind.COMMENT, commands=[answered])])
+    assert (eligibility.request_refusal(record, item, leased=False).code == Skip.ANSWERED) == is_answered
 
 
 @pytest.mark.parametrize(("edited_at", "is_doubted"), [(None, False), ("4", False), ("5", True), ("6", True)])

@@ -9,7 +9,7 @@ from ghb_core.base.typed import Typed, shaped
 from ghb_core.github import items
 from ghb_core.github.client import RefusedError, overlapped
 from ghb_core.github.trust import Trust
-from ghb_core.model import labels
+from ghb_core.model import commands, labels
 from ghb_core.model.item import Item, Standing
 from ghb_core.model.refusal import Refusal, Skip
 
@@ -35,18 +35,18 @@ def find(trust: Trust, lookout: Lookout) -> Commanded:
     before, after = shaped(dict[str, _Remembered], stored), {}
 
     def look(number: int) -> tuple[Json, Standing] | None:
+        known, sightings = before.get(str(number)), unsettled[number]
         try:
-            found = _recall(trust, before.get(str(number)), unsettled[number]) or _read(
-                trust, number, unsettled[number]
-            )
+            found = _recall(trust, known, sightings) or _read(trust, number, sightings)
         except GhbError as error:
             unreadable[number] = Refusal(Skip.UNREADABLE, f"could not read its command: {error}")
             log.warn(f"{trust.repo}#{number}: {unreadable[number].sentence}")
             return None
         if not found:
             return None
-        issue, after[str(number)] = found
-        return issue, after[str(number)].standing
+        issue, to_remember = found
+        after[str(number)] = to_remember
+        return issue, to_remember.standing
 
     found = list(filter(None, overlapped(look, unsettled)))
     remembered = {number: each.to_json() for number, each in after.items()}
@@ -73,7 +73,8 @@ def _read(trust: Trust, number: int, sightings: list[Sighting]) -> tuple[Json, _
         issue = items.listed(trust.repo, item.number)
         standing = Standing.parse(item.to_json(), lenient=True)
         return issue, _Remembered(number=item.number, state=_digest(trust, issue, sightings), standing=standing)
-    shown = {post.id for post in item.posts} if item else set()
+    # A read that lags may lack the post, or the edit that made it a command. Such a sighting waits for LAG.
+    shown = {post.id for post in item.posts if commands.is_command(post.text)} if item else set()
     for sighting in sightings:
         is_over = not item or item.closed or sighting.post in shown
         sighting.is_settled = is_over or clock.age(sighting.seen_at) > LAG
@@ -81,6 +82,7 @@ def _read(trust: Trust, number: int, sightings: list[Sighting]) -> tuple[Json, _
 
 
 def _item_to_run(trust: Trust, number: int) -> Item | None:
+    """The item itself, unless it is the pull request that ghb has open for an open issue. Then it is that issue."""
     item = items.read(trust.config, trust.repo, number)
     if not item or item.is_issue or item.closed or not item.pull or not item.pull.by_ghb or item.key == number:
         return item

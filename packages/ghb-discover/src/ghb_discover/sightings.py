@@ -40,6 +40,7 @@ class Sighting(Typed):
 class _Position(Typed):
     newest: str  # The latest change that the feed has shown, by GitHub's clock.
     moved_at: str  # When it first showed that, by this host's clock.
+    is_caught_up: bool = False  # It was read again after LAG, so no earlier change is still to show.
 
 
 class _Memory(Typed):
@@ -76,6 +77,7 @@ class Lookout:
 
     def _read(self, feed: _Feed) -> None:
         now, position = times.iso(clock.now()), self.positions.get(feed.path)
+        is_lag_over = position is not None and clock.age(position.moved_at) >= LAG
         entries = list(self._changed_after(feed, _horizon(position)))
         for entry in entries:
             if feed.path == "pulls":
@@ -87,6 +89,8 @@ class Lookout:
             self.positions[feed.path] = _Position(newest=newest, moved_at=now)
         elif not position:  # The first look must not move on with the clock, or a long sleep would hide commands.
             self.positions[feed.path] = _Position(newest=_horizon(None), moved_at=now)
+        elif is_lag_over:
+            position.is_caught_up = True
 
     def _look_at_reviews(self, pull: Json) -> None:
         try:
@@ -120,5 +124,6 @@ def _horizon(position: _Position | None) -> str:
     """The time after which a feed's entries may be new to this host."""
     if not position:
         return times.iso(clock.now() - timedelta(seconds=FIRST_LOOK_BACK))
-    may_lag = clock.age(position.moved_at) < LAG
-    return times.iso(datetime.fromisoformat(position.newest) - timedelta(seconds=LAG if may_lag else 0))
+    if position.is_caught_up:
+        return position.newest
+    return times.iso(datetime.fromisoformat(position.newest) - timedelta(seconds=LAG))

@@ -110,17 +110,19 @@ class Publication:
     def _post_summary(self, item: Item) -> None:
         body = comment.summary_text(self.facts, self.config, item, self.decision, self.pull)
         try:
-            body += self._section_of_replies(self._reply_in_review_threads(item))
-            self._answer_on_pull(item, body)
+            refused_threads = self._reply_in_review_threads(item)
+            body += self._section_of_replies(refused_threads)
+            self._answer_on_pull(item, body, refused_threads)
             self.comment = comments.post(self.config, item, self.provider, body, self._hidden_line(item))
         except RefusedError as error:
             self._decide(self.facts._replace(summary_refusal=str(error)))
 
-    def _answer_on_pull(self, item: Item, summary: str) -> None:
-        """The summary goes on the issue. A command in its pull request's conversation gets it there too."""
+    def _answer_on_pull(self, item: Item, summary: str, refused_threads: list[int]) -> None:
+        """The summary goes on the issue. A command on its pull request gets it there too, unless it got a reply."""
         asked = [each for each in self.facts.given.commands if each.number != item.number]
         hidden = HiddenLine(run=f"{self.facts.run_id}-on-pull", commands=[each.id for each in asked])
-        if all(each.root for each in asked) or any(mark.run == hidden.run for mark in item.marks):
+        have_replies = all(each.root and each.root not in refused_threads for each in asked)
+        if have_replies or any(mark.run == hidden.run for mark in item.marks):
             return
         try:
             comments.post(self.config, Item(repo=item.repo, number=asked[0].number), self.provider, summary, hidden)

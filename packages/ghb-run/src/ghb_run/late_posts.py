@@ -46,8 +46,16 @@ def _read_again(conversation: Conversation, record: Record) -> Item | None:
         return None
     if not fresh or eligibility.withdrawal(fresh, record.required_label):
         return None
-    is_for_another = fresh.commanded_provider() not in (None, conversation.provider.name)
-    return None if is_for_another else fresh
+    return None if needs_own_run(conversation.item, fresh, conversation.provider.name) else fresh
+
+
+def needs_own_run(given: Item, fresh: Item, provider: str) -> bool:
+    """Whether a command is for another provider, or for a stranger's text that has changed since the agent got it."""
+    if fresh.commanded_provider() not in (None, provider):
+        return True
+    known = {command.id for command in given.commands}
+    has_new_command = any(command.id not in known for command in fresh.commands)
+    return has_new_command and bool(fresh.text_doubt) and fresh.edited_at != given.edited_at
 
 
 def _take_in(conversation: Conversation, fresh: Item) -> str:

@@ -22,7 +22,7 @@ def read(discussions: list[Json], trust: Trust) -> list[Command]:
         for post in posts.published(discussion):
             body = post.node["body"] or ""
             if commands.is_command(body) and not post.is_resolved and trust.role(post.node) == Role.INSTRUCTION:
-                name = f"{post.kind}-{post.id}"
+                name = commands.id_of(post.kind, post.id)
                 command = Command(
                     id=name,
                     node_id=post.node["id"],

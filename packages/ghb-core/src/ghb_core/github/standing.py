@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ghb_core import Json
-from ghb_core.github import edits
+from ghb_core.github import edits, posts
 from ghb_core.github.trust import Trust, login
 from ghb_core.model import adoption, commands, labels
 from ghb_core.model.choices import ChoiceLabel, is_choice
@@ -22,46 +22,59 @@ class _LabelEvent(NamedTuple):
 def standing_of(node: Json, trust: Trust, given: Sequence[Command] = ()) -> Standing:
     """`given` are all the commands on the item and its pull request, where those were read."""
     standing = _by_labels_and_authors(node, trust)
-    added = [
-        Labelling(event["label"]["name"].lower(), event["createdAt"])
-        for event in node["timelineItems"]
-        if event["__typename"] == "LabeledEvent" and event["label"]
-    ]
     standing.commands = [command for command in given if not command.is_answered]
     for command in standing.commands:
-        command.is_open = not commands.is_spent(command.changed_at, added, is_opted_in=bool(standing.opt_in_doubts))
+        command.is_open = not _is_spent(command, standing, node, trust)
     standing.opt_in_doubts = {
         name: None if _was_commanded(name, node, given, trust) else doubt
         for name, doubt in standing.opt_in_doubts.items()
     }
     edit_times = [node["lastEditedAt"], *(event["createdAt"] for event in _renamings(node))]
     standing.edited_at = max(filter(None, edit_times), default=None)
-    if standing.text_doubt and _is_trusted_apps(node, trust):
+    if standing.text_doubt and _is_by_trusted_app(node, trust):
         standing.is_adopted = True
     elif standing.text_doubt and given:
-        doubt = adoption.doubt(standing.edited_at, given[-1].at)
-        standing.is_adopted, standing.text_doubt = doubt is None, doubt or standing.text_doubt
+        doubt = adoption.doubt(standing.edited_at, _adopted_as_of(node, given))
+        standing.is_adopted = doubt is None
+        standing.text_doubt = doubt or standing.text_doubt
     return standing
+
+
+def _is_spent(command: Command, standing: Standing, node: Json, trust: Trust) -> bool:
+    added = [Labelling(event["label"]["name"].lower(), event["createdAt"]) for event in _additions(node)]
+    summarised = {mark.round for mark in posts.marks(node, trust) if mark.outcome and mark.round is not None}
+    # Only the named provider's label counts, or another that is added after a cancellation would revive the command.
+    is_opted_in = command.provider in standing.labels if command.provider else bool(standing.opt_in_doubts)
+    return commands.is_spent(command.changed_at, added, summarised, is_opted_in=is_opted_in)
+
+
+def _adopted_as_of(node: Json, given: Sequence[Command]) -> str:
+    """The time of the last command on the item itself, or else of its first text.
+
+    Whoever writes on an issue's pull request does not see the issue, so such a command accepts no edit to it.
+    """
+    on_item = [command.at for command in given if command.number == node["number"]]
+    return max(on_item, default=str(node["createdAt"]))
 
 
 def _was_commanded(label: str, node: Json, given: Sequence[Command], trust: Trust) -> bool:
     """Whether a command stands behind this opt-in label: ghb added the label for it, or it was there already."""
     asked_at = [command.at for command in given if (command.provider or labels.AUTO) == label]
-    additions = [
-        event
-        for event in node["timelineItems"]
-        if event["__typename"] == "LabeledEvent" and event["label"] and event["label"]["name"].lower() == label
-    ]
+    additions = [event for event in _additions(node) if event["label"]["name"].lower() == label]
     if not asked_at or not additions:
         return False
     return trust.is_ghb(additions[-1]["actor"]) or additions[-1]["createdAt"] < asked_at[-1]
+
+
+def _additions(node: Json) -> list[Json]:
+    return [event for event in node["timelineItems"] if event["__typename"] == "LabeledEvent" and event["label"]]
 
 
 def _renamings(node: Json) -> list[Json]:
     return [event for event in node["timelineItems"] if event["__typename"] == "RenamedTitleEvent"]
 
 
-def _is_trusted_apps(node: Json, trust: Trust) -> bool:
+def _is_by_trusted_app(node: Json, trust: Trust) -> bool:
     """Whether a trusted App wrote the item, and no stranger has changed it."""
     if not trust.is_trusted_app(node["author"]):
         return False

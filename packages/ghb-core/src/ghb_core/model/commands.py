@@ -12,6 +12,8 @@ _COMMAND = re.compile(rf"{_START}/ghb{_WORD_END}(?:[ \t]+(?P<word>[\w-]+){_WORD_
 
 
 class Labelling(NamedTuple):
+    """A label was added to an item."""
+
     label: str
     at: str
 
@@ -27,12 +29,23 @@ def provider_in(body: str, providers: Collection[str]) -> str | None:
     return word if word in providers else None
 
 
-def is_spent(written_at: str, added: Sequence[Labelling], *, is_opted_in: bool) -> bool:
-    """Whether a round began after the command and is over, although no summary says so.
+def id_of(kind: str, post_id: int) -> str:
+    """What a hidden line calls the command in this post."""
+    return f"{kind}-{post_id}"
 
-    That is a cancelled round, or one whose summary GitHub refused. Taking the command again would never end.
+
+def is_spent(written_at: str, added: Sequence[Labelling], summarised: Collection[int], *, is_opted_in: bool) -> bool:
+    """Whether a command that no summary records has had its round all the same.
+
+    That round began after the command, and was cancelled or had its summary refused. Taking the command again would
+    never end. `summarised` holds the numbers of the rounds that do have a summary. Those never saw the command.
     """
-    for index, each in enumerate(added):
+    round_number, has_begun = 0, False
+    for each in added:
         if each.label == labels.IN_PROGRESS and each.at > written_at:
-            return not is_opted_in or any(later.label in labels.OUTCOMES for later in added[index:])
-    return False
+            has_begun = True
+        elif each.label in labels.OUTCOMES:
+            if has_begun and round_number not in summarised:
+                return True
+            round_number, has_begun = round_number + 1, False
+    return has_begun and not is_opted_in

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ghb_core.model import adoption, labels
+from ghb_core.model import adoption, commands, labels
 from ghb_core.model.item import Item, Post, Standing
 from ghb_core.model.record import Record, RequestSection, Task
 from ghb_core.model.refusal import CLOSED, FOREIGN_RUN, Refusal, Skip
@@ -30,8 +30,9 @@ def refusal(item: Standing, opt_in: str | None, *, leased: bool, lifted: Collect
     if labels.IN_PROGRESS in item.labels and not leased:
         return FOREIGN_RUN
     if is_commanded:
-        is_other = opt_in is not None and opt_in not in item.opt_ins()
-        return Refusal(Skip.OTHER_PROVIDER, f"it is now for {item.opt_ins()[0]}") if is_other else None
+        if opt_in is None or opt_in in item.opt_ins():
+            return None
+        return Refusal(Skip.OTHER_PROVIDER, f"it is now for {item.opt_ins()[0]}")
     doubts = [None if item.is_adopted else item.text_doubt, item.opt_in_doubts.get(opt_in or "")]
     for name, doubt in item.removal_doubts.items():
         # A lease shows that the run is ghb's own, whoever took ai-in-progress off.
@@ -53,7 +54,7 @@ def lifted_labels(item: Item, *, leased: bool) -> list[str]:
 def request_refusal(record: Record, item: Item, *, leased: bool) -> Refusal | None:
     """Why one of the drain's tasks may not run. Its request stands in for the opt-in label."""
     request = record.request or RequestSection()
-    if request.key and any(mark.answers == request.key for mark in item.marks):
+    if _is_answered(item, request):
         return Refusal(Skip.ANSWERED, "its request has been answered")
     if item.closed:
         return CLOSED
@@ -64,6 +65,14 @@ def request_refusal(record: Record, item: Item, *, leased: bool) -> Refusal | No
     if labels.IN_PROGRESS in item.labels and not leased:
         return FOREIGN_RUN
     return request_doubt(item, request)
+
+
+def _is_answered(item: Item, request: RequestSection) -> bool:
+    """A post that both mentions the bot and begins with `/ghb` may have been answered by a tick."""
+    if request.key and any(mark.answers == request.key for mark in item.marks):
+        return True
+    as_command = commands.id_of(request.kind or "", request.id or 0)
+    return any(as_command in mark.commands for mark in item.marks)
 
 
 def adoption_doubt(item: Item, request: RequestSection | None) -> str | None:
