@@ -28,7 +28,11 @@ class Step(NamedTuple):
 
 
 # Where the owner's own Pythons will not do, uv must download one to a place that later commands see.
-_UV = "uv python find >/dev/null 2>&1 || export UV_PYTHON_INSTALL_DIR=~/.cache/uv-python; uv sync --frozen{python}"
+# `uv sync` passes over the virtual environments on PATH, and `--system` makes the search do the same.
+_UV = (
+    "uv python find --system >/dev/null 2>&1 || export UV_PYTHON_INSTALL_DIR=~/.cache/uv-python; "
+    "uv sync --frozen{python}"
+)
 _BUNDLER = 'export BUNDLE_PATH="$PWD/.bundle/gems"; bundle install; echo "BUNDLE_PATH=$BUNDLE_PATH" >>"$GHB_ENV"'
 _NODE = (
     Ecosystem("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
