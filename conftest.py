@@ -3,7 +3,7 @@ from harness import World
 from sandboxed import TOKEN
 
 # Each of these needs what its own nox session sets up.
-collect_ignore = ["tests/contract", "tests/readme", "tests/sweep", "tests/upgrade"]
+collect_ignore = ["tests/contract", "tests/projects", "tests/readme", "tests/sweep", "tests/upgrade"]
 
 
 @pytest.fixture

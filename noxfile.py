@@ -96,6 +96,15 @@ def readme(session):
 
 
 @nox.session
+def projects(session):
+    """Set up and prove real projects. Needs npm, bubblewrap, PostgreSQL and the package indexes."""
+    if missing := [name for name in ("npm", "bwrap", "psql", "pg_config") if not shutil.which(name)]:
+        session.error(f"install {' and '.join(missing)} first")
+    session.install("-e", ".[test]", "pip", "uv==0.14.0")
+    session.run("pytest", "-n", "2", "tests/projects", *session.posargs)
+
+
+@nox.session
 def docs(session):
     """Write the generated part of docs/tools.md again."""
     session.install("-e", ".[test]")
