@@ -68,6 +68,18 @@ def test_a_review_is_one_comment_review_with_its_findings_inline(world):
     assert_nothing_changed(world, refs)
 
 
+def test_a_review_that_github_refuses_becomes_one_comment(world):
+    world.add_issue(labels=[], author="eve", pull={"head": "eve:main", "files": {"a.py": "x\ny\n"}}, created_at=-400)
+    world.agent({"message": 'Mostly fine.\n<ghb-finding path="a.py" line="2">Wrong</ghb-finding>'})
+    world.github.add_fault("error", status=422, method="POST", path="/reviews$")
+
+    assert [record["action"] for record in drain(world, 1) + drain(world, 1)] == ["review", "handled"]
+
+    [comment] = world.comments(1)
+    assert comment.endswith("Mostly fine.\n\n`a.py:2`: Wrong")
+    assert len(world.agent_runs()) == 1
+
+
 def test_an_inline_question_on_a_fork_is_answered_in_its_thread(world):
     pull = {"pull": {"head": "eve:topic"}, "reviews": [{"author": "bot", "body": "Fine"}], "created_at": -900}
     world.add_issue(

@@ -107,6 +107,21 @@ def test_a_comment_is_not_doubled_when_its_reply_is_dropped_and_reads_are_stale(
 
 
 @pytest.mark.usefixtures("in_process")
+def test_the_second_copy_of_a_thread_reply_is_deleted(world):
+    n = world.add_issue(labels=[], pull={"head": "topic"}, review_comments=[{"author": "bob", "body": "Why?"}])
+    [question] = world.api("GET", f"pulls/{n}/comments")
+    world.github.add_fault("drop_after", method="POST", path="/replies$", count=1)
+    config = load_config()
+    item = items.read(config, REPO, n)
+    world.github.add_fault("stale", path="graphql|/comments", count=5)
+
+    url = comments.reply(config, item, question["id"], "claude", "Because.", HiddenLine(run="a1"))
+
+    assert [each["html_url"] for each in world.api("GET", f"pulls/{n}/comments")] == [question["html_url"], url]
+    assert [entry["method"] for entry in world.github.log() if entry["write"]] == ["POST", "POST", "DELETE"]
+
+
+@pytest.mark.usefixtures("in_process")
 def test_an_answer_that_its_thread_refuses_becomes_a_comment(world):
     world.push("topic", {"a.txt": "a\n"})
     n = world.api("POST", "pulls", {"title": "Topic", "head": "topic", "base": "main"})["number"]

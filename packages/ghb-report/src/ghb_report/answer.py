@@ -2,7 +2,7 @@
 
 import re
 
-from ghb_core.base import files
+from ghb_core.base import files, log
 from ghb_core.config.schema import Config
 from ghb_core.github import comments, items
 from ghb_core.github.client import RefusedError, client
@@ -41,32 +41,41 @@ def post(facts: RunFacts, config: Config, provider: str) -> str:
 
 
 def _review(facts: RunFacts, config: Config, provider: str, hidden: HiddenLine) -> str:
+    """Post a review with inline remarks. Failing that, post one without them, and failing that a plain comment."""
     item, remarks = facts.given, facts.summary.remarks[:MAX_REMARKS]
     secrets, header = Secrets(config), markers.header(provider, hidden)
     find_review = comments.finder(config, item, hidden)
 
-    def submit(inline: list[Remark]) -> str:
-        """The remarks that are not placed `inline` go into the review's body."""
-        assert item.pull
+    def body(inline: list[Remark]) -> str:
+        """The remarks that are not placed `inline` go into the body."""
         rest = [f"`{remark.path}:{remark.line}`: {remark.text}" for remark in remarks if remark not in inline]
-        body = publishable("\n\n".join([facts.summary.message, *rest]), secrets)
+        return publishable("\n\n".join([facts.summary.message, *rest]), secrets)
+
+    def try_review(inline: list[Remark]) -> str | None:
+        """None if GitHub finds the review invalid, as it does when the token's user has an unsubmitted one."""
+        assert item.pull
         placed = [
             {"path": path, "line": line, "side": "RIGHT", "body": f"{header}\n{publishable(text, secrets, 5000)}"}
             for path, line, text in inline
         ]
-        fields = {"commit_id": item.pull.commit, "event": "COMMENT", "body": f"{header}\n{body}", "comments": placed}
+        text = f"{header}\n{body(inline)}"
+        fields = {"commit_id": item.pull.commit, "event": "COMMENT", "body": text, "comments": placed}
         path = f"/repos/{item.repo}/pulls/{item.number}/reviews"
-        return str(client().write("POST", path, fields, landed=find_review)["html_url"])
+        try:
+            return str(client().write("POST", path, fields, landed=find_review)["html_url"])
+        except RefusedError as error:
+            if error.status != 422:
+                raise
+            log.info(f"{item.repo}#{item.number}: {error}")
+        found = find_review()  # GitHub may have saved the review although it refused a position.
+        return str(found["html_url"]) if found else None
 
     shown = lines_in_diff(files.text_or_nothing(facts.record.run.diff if facts.record.run else None))
     in_diff = [remark for remark in remarks if remark.line in shown.get(remark.path, ())]
-    try:
-        return submit(in_diff)
-    except RefusedError as error:
-        if error.status != 422 or not in_diff:
-            raise
-        found = find_review()  # GitHub may have saved the review although it refused a position.
-        return str(found["html_url"]) if found else submit([])
+    url = try_review(in_diff)
+    if not url and in_diff:
+        url = try_review([])
+    return url or comments.post(config, item, provider, body([]), hidden)
 
 
 def lines_in_diff(diff: str) -> dict[str, set[int]]:
