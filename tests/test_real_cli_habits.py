@@ -54,6 +54,18 @@ def test_a_limit_during_the_ask_for_an_outcome_pauses_the_provider(world, label,
     assert [pause["provider"] for pause in pauses(world)] == [label]
 
 
+def test_an_outage_during_the_ask_for_an_outcome_parks_nothing(world):
+    n = world.add_issue()
+    outage = {"match": "stated no outcome", "commit": None, "outcome": "error", "message": "API Error: 529 Overloaded"}
+    world.agent(WORK | {"message": "I fixed it."}, [outage])
+
+    [record] = world.tick(check=1).records
+
+    assert (record["limit"]["kind"], record["report"]["outcome"]) == ("transient", "retry")
+    assert record["salvage"]["pushed"]
+    assert world.labels(n) == {"claude"}
+
+
 def test_a_flood_of_output_is_cut_and_the_limit_after_it_is_read(world):
     world.add_issue()
     flood = "import os\nfor fd in 1, 2: open(f'/proc/{os.getppid()}/fd/{fd}', 'a').write(('0' * 9999 + '\\n') * 4500)"

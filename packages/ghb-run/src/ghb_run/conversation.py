@@ -19,7 +19,7 @@ from ghb_core.host.cli_home import CliHome
 from ghb_core.host.sandbox import Mount, shown
 from ghb_core.host.workspace import Workspace
 from ghb_core.model.item import Item
-from ghb_core.model.record import RunSection, RunStatus, Tokens, Window
+from ghb_core.model.record import FailureKind, RunSection, RunStatus, Tokens, Window
 from ghb_core.model.state import Session
 from ghb_core.model.summary import Summary
 
@@ -129,14 +129,15 @@ class Conversation:
             return result
         if result.status == RunStatus.STOPPED or self._is_provider_out():
             return result
-        # The work is finished, so this failure must not cost a second run.
+        # The work is finished, and a second run would probably fail in the same way.
         finished.notes = [*finished.notes, "The agent was asked for its outcome, and that turn failed."]
         return finished
 
     def _is_provider_out(self) -> bool:
+        """Whether the last turn failed for a cause at the provider, so that a later run can ask again."""
         from ghb_core.agents import failure  # It takes 15 ms to import, and few turns fail.
 
-        return failure.sort(self.readings[-1], clock.now(), failure.zone_of(self.provider)).kind.stops_every_run
+        return failure.sort(self.readings[-1], clock.now(), failure.zone_of(self.provider)).kind != FailureKind.NONE
 
     def _cli_directory(self) -> Path:
         """Where ghb finds what the CLI sees as its own directory."""
