@@ -96,6 +96,15 @@ def test_a_missing_sandbox(world):
     assert "sandbox: bubblewrap" in only_failure(world, "--dry-run")
 
 
+def test_a_dry_run_starts_no_cli_whose_login_it_would_renew(world):
+    world.sandbox()
+    login = {"claudeAiOauth": {"accessToken": "dummy", "refreshToken": "dummy", "expiresAt": 1000}}
+    (world.host.home / ".claude").mkdir(exist_ok=True)
+    (world.host.home / ".claude/.credentials.json").write_text(json.dumps(login))
+    assert "would renew its login" in world.run("ghb-doctor", "--dry-run", "--no-cron").stdout
+    assert world.agent_log() == []
+
+
 def test_a_logged_out_agent(world):
     world.agent({"logged_in": False})
     assert "claude setup-token" in only_failure(world, "--dry-run")

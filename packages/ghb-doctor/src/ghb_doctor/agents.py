@@ -12,6 +12,7 @@ from ghb_core.base.command import Done
 from ghb_core.base.errors import GhbError
 from ghb_core.base.text import one_line
 from ghb_core.config.schema import Config
+from ghb_core.host import logins
 from ghb_core.host.secrets import Secrets
 from ghb_core.model.pause import PauseKind
 
@@ -20,13 +21,13 @@ from .findings import FAIL, NOT_INSTALLED, NOTE, OK, WARN, Finding, failure
 from .trial import Trial
 
 
-def check(config: Config) -> Iterator[Finding]:
+def check(config: Config, *, dry_run: bool) -> Iterator[Finding]:
     try:
         installed = providers.installed(config)
     except GhbError as error:
         yield failure("agent", error, code=NOT_INSTALLED)
         return
-    examined = {name: _findings(config, providers.get(config, name)) for name in installed}
+    examined = {name: _findings(config, providers.get(config, name), dry_run=dry_run) for name in installed}
     has_working_one = any(all(each.status != FAIL for each in found) for found in examined.values())
     for name in config.provider_names():
         provider = providers.get(config, name)
@@ -51,13 +52,15 @@ def _excused(found: Finding) -> Finding:
     return found._replace(status=WARN, message=f"not used so far, and not ready: {found.message}")
 
 
-def _findings(config: Config, provider: Provider) -> list[Finding]:
+def _findings(config: Config, provider: Provider, *, dry_run: bool) -> list[Finding]:
     name = provider.name
     if not provider.login_check:
         return [
             Finding(OK, "agent", f"{(provider.program() or [name])[0]}; its login and who pays are not checked", name)
         ]
     try:
+        if dry_run and logins.is_due_for_renewal(provider):
+            return [Finding(NOTE, "agent", "not tried with --dry-run, since that would renew its login", name)]
         with trial.prepared(config, provider) as cli:
             hooks = [Finding(FAIL if each.is_guard else WARN, "hooks", each.sentence, name) for each in cli.unusable]
             return [_unfit(config, cli) or _examined(config, cli), *hooks]

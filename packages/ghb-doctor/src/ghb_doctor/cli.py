@@ -72,7 +72,7 @@ def _examine(args: argparse.Namespace) -> list[Finding]:
     found.append(git)
     found += repository.check(settings, repos, fix=args.fix, dry_run=args.dry_run, has_git=git.status == OK)
     found += follow_ups.check(settings, repos)
-    found += [*agents.check(settings), *machine.check(settings, repos)]
+    found += [*agents.check(settings, dry_run=args.dry_run), *machine.check(settings, repos)]
     if not args.no_cron:
         found = cron.judged(found, jobs, settings, dry_run=args.dry_run)
     if args.build:

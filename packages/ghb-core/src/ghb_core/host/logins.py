@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ghb_core import Json
-from ghb_core.agents.interface import Errand, Provider
+from ghb_core.agents.interface import Errand, Login, Provider
 from ghb_core.base import files, log, paths
 from ghb_core.base.command import run_command
 from ghb_core.host import toolchains
@@ -32,10 +32,20 @@ def lend(provider: Provider) -> Json:
     if not path:
         return {}
     login = provider.split_login(files.read_json(path))
-    if login.is_renewable and login.expires_at and login.expires_at < time.time() + RENEW_BEFORE:
+    if _is_expiring(login):
         replace(provider, login.lent)
         login = provider.split_login(files.read_json(path))
     return login.lent
+
+
+def is_due_for_renewal(provider: Provider) -> bool:
+    """Whether lending the login would renew it."""
+    path = provider.login_file()
+    return path is not None and _is_expiring(provider.split_login(files.read_json(path)))
+
+
+def _is_expiring(login: Login) -> bool:
+    return bool(login.is_renewable and login.expires_at and login.expires_at < time.time() + RENEW_BEFORE)
 
 
 def replace(provider: Provider, spent: Json) -> bool:
