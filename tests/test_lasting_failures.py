@@ -190,3 +190,70 @@ def test_a_watched_pull_request_that_stays_unreadable_reaches_the_owner_once(wor
     world.github.clear_faults()
     world.tick()
     world.run("ghb-status", "--check")
+
+
+def pause_for_setup(world, until):
+    path = world.host.state / "troubles.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    trouble = {"step": "setup", "reason": "`setup` failed", "is_spent": True, "needs_person": True, "until": until}
+    path.write_text(json.dumps({"ann/app": trouble}))
+    return path
+
+
+def test_a_finished_run_is_published_while_setup_keeps_its_repository_paused(world):
+    n = world.add_issue()
+    world.github.add_fault("error", method="POST", path="/pulls")
+    world.tick(check=1)
+    world.github.clear_faults()
+    pause_for_setup(world, "2999-01-01T00:00:00Z")
+
+    world.tick()
+
+    assert "ai-complete" in world.labels(n)
+    assert "ann/app is paused" in world.run("ghb-status", "--check", check=1).stderr
+
+
+def test_a_dry_claim_takes_no_trial_asks_no_allowance_and_clears_no_litter(world):
+    world.add_issue()
+    (world.host.home / ".claude").mkdir(exist_ok=True)
+    (world.host.home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": {"accessToken": "dummy"}}))
+    world.configure(providers={"claude": {"reserve": "20%"}})
+    found = world.run("ghb-discover").records
+    troubles = pause_for_setup(world, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    before = troubles.read_text()
+    litter = world.host.state / "trash/old"
+    litter.mkdir(parents=True)
+
+    assert len(world.run("ghb-claim", "--dry-run", stdin=found).records) == 1
+    world.configure(min_free_space="900TB")
+    assert "make room" in world.run("ghb-claim", "--dry-run", stdin=found, check=1).stderr
+
+    assert (troubles.read_text(), told(world), world.agent_log()) == (before, [], [])
+    assert litter.exists()
+
+
+def test_a_remedy_for_one_item_says_that_its_repository_is_still_paused(world):
+    n = world.add_issue()
+    pause_for_setup(world, "2999-01-01T00:00:00Z")
+    for remedy in (["ghb-retry"], ["ghb-limit", "--clear"]):
+        assert "ghb-limit --clear 'ann/app'" in world.run(*remedy, f"ann/app#{n}").stderr
+    assert "ann/ap has no pause" in world.run("ghb-limit", "--clear", "ann/ap").stderr
+    assert world.run("ghb-limit", "--clear", "ann/app").stderr == ""
+
+
+def test_an_outage_that_outlasts_the_lease_uses_no_attempt(world):
+    world.configure(lease="6s", attempts=1)
+    n = world.add_issue()
+    gate, waiting = world.gate()
+    world.agent(WORK | {"run": [waiting]})
+    tick = world.start("handle-issues")
+    wait_for(world.agent_runs)
+    for git in (False, True):
+        world.github.add_fault("error", git=git)
+    world.finish(tick, check=1, timeout=150)
+    world.github.clear_faults()
+    gate.touch()
+
+    wait_for(lambda: world.tick(check=False) and told(world), timeout=90)
+
+    assert told(world) == ["pr-ready"], world.comments(n)

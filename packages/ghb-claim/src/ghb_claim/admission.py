@@ -56,21 +56,27 @@ def admit(record: Record) -> None:
         raise UsageError(f"{provider.name} cannot be held to reading a checkout; {remedy}")
 
 
-def brake(record: Record) -> Refusal | None:
-    """What holds the record back now. It is asked just before each claim, since a tick can last for hours."""
+def brake(record: Record, *, dry_run: bool = False) -> Refusal | None:
+    """What holds the record back now. It is asked just before each claim, since a tick can last for hours.
+
+    A dry run goes by the allowance that is stored, and leaves this host's troubles as they are.
+    """
     config = load_config().for_repo(record.repo)
     # A finished run needs no agent, so it is published whatever the brakes say.
     if not record.unreported:
-        host_check.require_fit(config)
+        if dry_run:
+            host_check.preview_fit(config)
+        else:
+            host_check.require_fit(config)
         if record.is_attached:  # The brakes are for unattended work.
             return None
-        if record.provider and not brakes.outside_hours(config, clock.now()):
+        if record.provider and not dry_run and not brakes.outside_hours(config, clock.now()):
             allowance.refresh(config, record.provider)
         pause = pauses.active(config).get(record.provider or "")
         if refusal := pause.refusal() if pause else brakes.outside_hours(config, clock.now()):
             return refusal
     # Someone who names an item wants it tried now.
-    return troubles.refusal(record) if record.is_discovered else None
+    return troubles.refusal(record, dry_run=dry_run) if record.is_discovered else None
 
 
 @contextmanager

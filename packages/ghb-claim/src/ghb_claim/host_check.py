@@ -19,13 +19,20 @@ _working_modes: set[str] = set()
 def require_fit(config: Config) -> None:
     """Raise if nothing can start. The owner is told once, and the block ends by itself when its cause is gone."""
     try:
-        _require_room(config.min_free_space)
-        _require_sandbox(config)
+        if _free_bytes() < config.min_free_space:
+            _clear_litter()
+        preview_fit(config)
     except GhbError as error:
         with suppress(OSError):
             troubles.note(Fault(Scope.HOST, Step.CLAIM, str(error)))
         raise
     troubles.clear(HOST)
+
+
+def preview_fit(config: Config) -> None:
+    """Raise if nothing can start as things stand. This deletes nothing and tells nobody."""
+    _require_room(config.min_free_space)
+    _require_sandbox(config)
 
 
 def is_filling_up(config: Config) -> bool:
@@ -37,8 +44,6 @@ def _free_bytes() -> int:
 
 
 def _require_room(floor: int) -> None:
-    if _free_bytes() < floor:
-        _clear_litter()
     if _free_bytes() < floor:
         raise HostError(
             f"the disk of {paths.state_dir()} has under {floor >> 20:,} MB free; make room, or lower `min_free_space`"

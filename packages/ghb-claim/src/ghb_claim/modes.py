@@ -39,7 +39,7 @@ def _claim_by_hand(record: Record, *, dry_run: bool) -> bool:
         if record.claim and not Claim.of(record).reason_to_stop():
             return True
     admission.admit(record)
-    if refusal := admission.brake(record):
+    if refusal := admission.brake(record, dry_run=dry_run):
         tell_skipped(record, refusal)
         return False
     with Acquisition(record, supervised=False) as acquisition:

@@ -87,11 +87,22 @@ def _tell(provider: Provider, pause: Pause, *, is_news: bool) -> None:
 
 def clear(config: Config, name: str, *, dry_run: bool) -> None:
     if "/" in name:  # A repository, or one of its items.
-        for subject in [] if dry_run else troubles.read():
-            if name in (subject, subject.partition("#")[0]):
-                troubles.clear(subject)
+        _clear_troubles(name, dry_run=dry_run)
     elif name not in pauses.states():
         providers.get(config, name)  # It fails if there is no such provider.
     elif not dry_run:
         with pauses.editing() as states:
             states.pop(name, None)
+
+
+def _clear_troubles(name: str, *, dry_run: bool) -> None:
+    """Say so if this cannot let the work go on, since the owner would otherwise wait for nothing."""
+    subjects = [subject for subject in troubles.read() if name in (subject, subject.partition("#")[0])]
+    if not subjects:
+        log.notice(f"{name} has no pause of its own on this host; `ghb-limit --list` shows what has")
+    if dry_run:
+        return
+    for subject in subjects:
+        troubles.clear(subject)
+    if pause := troubles.pause_around(name.partition("#")[0]):
+        log.notice(pause)

@@ -12,6 +12,7 @@ from ghb_core.host.claim import Claim
 from ghb_core.host.history import Event
 from ghb_core.host.secrets import Secrets
 from ghb_core.model import failures
+from ghb_core.model.failures import Step
 from ghb_core.model.item import Item
 from ghb_core.model.lifecycle import Decision, RunFacts, Why
 from ghb_core.model.record import Outcome, Record, ReportSection, RunSection, RunStatus, Stage
@@ -70,7 +71,10 @@ def _count_trouble(record: Record, decision: Decision) -> None:
     if decision.ends_round or not (status == RunStatus.STOPPED or is_before_agent):
         troubles.clear(failures.subject(record.repo, record.number))
     if status and not is_before_agent and not record.error:
-        troubles.clear(failures.subject(record.repo))
+        # A run that was only published did not run `setup` again, so it does not show that `setup` works.
+        is_replayed = bool(record.run and record.run.replayed)
+        worked = [step for step in Step if not (is_replayed and step == Step.SETUP)]
+        troubles.clear(failures.subject(record.repo), *worked)
 
 
 def _facts_at_hand(record: Record, claim: Claim) -> RunFacts:

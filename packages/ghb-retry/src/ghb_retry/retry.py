@@ -17,17 +17,16 @@ def retry(record: Record, config: Config, *, dry_run: bool) -> Verdict:
     holder = leases.refusal(config, item.repo, item.key, lease) if lease else None
     if lease and lease.terms.state == LeaseState.LIMITED:
         item.limited_in_round = lease.terms.round
-    subject, current = failures.subject(item.repo, item.number), troubles.read()
-    verdict = judge(item, lease.terms.state if lease else None, holder, has_trouble=subject in current)
-    if verdict.code != Code.QUEUED:
-        return verdict
-    if dry_run:
-        return verdict._replace(reason="it would go back in the queue")
+    subject = failures.subject(item.repo, item.number)
+    verdict = judge(item, lease.terms.state if lease else None, holder, has_trouble=subject in troubles.read())
+    if verdict.code == Code.QUEUED and dry_run:
+        verdict = verdict._replace(reason="it would go back in the queue")
+    elif verdict.code == Code.QUEUED:
+        # The pause ends first. A tick that saw it after the label was gone could park the item again.
+        troubles.clear(subject)
+        labelling.apply(item, LabelChange(remove=[labels.NEED_ATTENTION]))
 
-    # The pause ends first. A tick that saw it after the label was gone could park the item again.
-    troubles.clear(subject)
-    labelling.apply(item, LabelChange(remove=[labels.NEED_ATTENTION]))
-    for wider in (failures.HOST, failures.subject(item.repo)):
-        if wider in current and current[wider].needs_person:
-            return verdict._replace(reason=f"{verdict.reason}, but {failures.describe(wider, current[wider])}")
+    pause = troubles.pause_around(item.repo)
+    if pause and verdict.code in (Code.QUEUED, Code.NOT_PARKED):
+        return verdict._replace(reason=f"{verdict.reason}, but {pause}")
     return verdict

@@ -84,7 +84,9 @@ def _tell(name: str, trouble: Trouble, fault: Fault) -> None:
             "number": fault.number,
             "url": f"https://{hosts.web_host()}/{name.replace('#', '/issues/')}",
         }
-        history.add(Event.PARKED, **item, title=None, provider=None, pr=None, comment=None, reason=reason)
+        history.add(
+            Event.PARKED, **item, title=None, provider=None, pr=None, comment=None, verified=None, reason=reason
+        )
 
 
 def clear(name: str, *steps: Step) -> None:
@@ -95,27 +97,38 @@ def clear(name: str, *steps: Step) -> None:
             troubles.pop(name, None)
 
 
-def refusal(record: Record) -> Refusal | None:
+def pause_around(repo: str) -> str | None:
+    """Describe the pause of the host or of the repository, which holds an item back whatever its own state."""
+    current = read()
+    for name in (HOST, failures.subject(repo)):
+        if name in current and current[name].needs_person:
+            return failures.describe(name, current[name])
+    return None
+
+
+def refusal(record: Record, *, dry_run: bool) -> Refusal | None:
     """Why a discovered item must wait for its next try. When a pause is due, this lets one item through."""
     troubles, now = read(), clock.now()
     item, repository = failures.subject(record.repo, record.number), failures.subject(record.repo)
     if item in troubles and not troubles[item].is_due(now):
         return Refusal(Skip.TROUBLE, failures.describe(item, troubles[item]))
-    if repository not in troubles:
+    trouble = troubles.get(repository)
+    if not trouble or (record.unreported and trouble.step == Step.SETUP):  # Publishing a finished run needs no set-up.
         return None
-    trouble = troubles[repository]
-    may_try = _take_trial(record.repo, trouble) if trouble.needs_person else trouble.is_due(now)
+    base = _base_commit(record.repo) if trouble.needs_person and trouble.base else None
+    may_try = trouble.is_due(now, base)
+    if may_try and trouble.needs_person and not dry_run:
+        may_try = _take_trial(record.repo, base)
     return None if may_try else Refusal(Skip.TROUBLE, failures.describe(repository, trouble))
 
 
-def _take_trial(repo: str, seen: Trouble) -> bool:
-    base = _base_commit(repo) if seen.base else None
+def _take_trial(repo: str, base: str | None) -> bool:
+    """Use up a paused repository's one try. False if another item has just taken it."""
     with _editing() as troubles:
         trouble = troubles.get(failures.subject(repo))
         if not trouble:
             return True
-        has_new_base = base is not None and base != trouble.base
-        if not has_new_base and not trouble.is_due(clock.now()):
+        if not trouble.is_due(clock.now(), base):
             return False
         trouble.base = base or trouble.base
         trouble.until = times.iso(clock.now() + timedelta(seconds=load_config().limit_backoff + 1))

@@ -73,8 +73,10 @@ class Trouble(Typed):
         """Whether the item's next claim should only park it."""
         return self.is_spent and not self.needs_person
 
-    def is_due(self, now: datetime) -> bool:
-        return not self.until or datetime.fromisoformat(self.until) <= now
+    def is_due(self, now: datetime, base: str | None = None) -> bool:
+        """Whether it is time for the next try. `base` is the default branch's commit now, if that is known."""
+        has_new_base = base is not None and base != self.base
+        return has_new_base or not self.until or datetime.fromisoformat(self.until) <= now
 
 
 def subject(repo: str, number: int | None = None) -> str:
