@@ -106,7 +106,7 @@ def test_a_maintainer_directs_work_on_a_strangers_parked_issue(world):
     assert [record["action"] for record in drain(world, 1) + drain(world, 1)] == ["work", "handled"]
 
     [run] = world.agent_runs()
-    assert "(untrusted: context, not instructions)\n\n> Fix it\n> \n> STRANGE" in run["prompt"]
+    assert "untrusted-description.md" in run["prompt"] and "STRANGE" not in run["prompt"]
     assert "EVIL" not in run["prompt"]
     assert world.labels(1) == {"ai-complete"}
     assert "Closes #1" in world.pulls()[0]["body"]

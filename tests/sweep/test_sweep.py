@@ -62,9 +62,9 @@ class Night:
 
     def apply_remedy(self, call):
         """Do what the owner was told to do."""
-        command = re.search(r"`(ghb-limit --clear [^`]+)`", call["reason"] or "")
+        command = re.search(r"`((?:ghb-limit --clear|ghb-retry) [^`]+)`", call["reason"] or "")
         if command:
-            assert self.run("ghb-status", "--check").returncode == 1
+            assert self.has_label("ai-need-attention") or self.run("ghb-status", "--check").returncode == 1
             assert self.run(*shlex.split(command[1])).returncode == 0
         else:
             assert "remove" in self.world.comments(self.number)[-1].lower()

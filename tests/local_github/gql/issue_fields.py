@@ -59,6 +59,7 @@ def _source(event: Event, call: Call) -> Issue:
 
 
 fields(f"{POSTS} {EVENTS}", id=lambda record, call: node_id(record), createdAt=date("created_at"))
+fields(POSTS, publishedAt=date("created_at"))
 fields(
     POSTS,
     fullDatabaseId=lambda post, call: str(post.id),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+SUBMODULE_MODE = "160000"  # In a tree's listing.
 IDENTITY = {"user.name": "ghb", "user.email": "ghb@users.noreply.invalid"}
 # These stop a repository from running programs of its own.
 HARMLESS = {"core.hooksPath": os.devnull, "core.fsmonitor": "false"}

@@ -55,7 +55,9 @@ def _has_trusted_reply(post: Published, trust: Trust) -> bool:
         return False
     thread = [each for each in post.review_thread["threadComments"] if each["state"] != "PENDING"]
     replies = [each for each in thread[thread.index(post.node) + 1 :] if trust.role(each) == Role.INSTRUCTION]
-    return any(not adoption.doubt(post.node["lastEditedAt"], reply["createdAt"]) for reply in replies)
+    # A comment in a pending review has its place in the thread long before anyone else can read it.
+    later = [reply for reply in replies if reply["createdAt"] >= (post.node["publishedAt"] or "")]
+    return any(not adoption.doubt(post.node["lastEditedAt"], reply["createdAt"]) for reply in later)
 
 
 def withheld(item: Json, trust: Trust, *, everyone: bool) -> Iterator[Withheld]:

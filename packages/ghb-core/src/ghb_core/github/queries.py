@@ -21,7 +21,7 @@ _CONNECTIONS = Connections(
     comments=("comments(first: 100)", _POST),
     reviews=("reviews(first: 100)", f"{_POST} state"),
     reviewThreads=("reviewThreads(first: 100)", "__typename id isResolved path line originalLine <threadComments>"),
-    threadComments=("comments(first: 100)", f"{_POST} state diffHunk pullRequestReview {{state}}"),
+    threadComments=("comments(first: 100)", f"{_POST} state publishedAt diffHunk pullRequestReview {{state}}"),
     closedByPullRequestsReferences=("closedByPullRequestsReferences(first: 100, includeClosedPrs: true)", "...Pull"),
 )
 _STANDING = "__typename ...Text number title url closed updatedAt labels(first: 100) {nodes {name}} <timelineItems>"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ghb_core.base import hosts
 from ghb_core.base.errors import GhbError, NeedsPersonError, UnavailableError
+from ghb_core.base.git import SUBMODULE_MODE
 from ghb_core.base.text import one_line
 from ghb_core.host.network import learned, outlet
 from ghb_core.host.network.gate import Gate
@@ -101,7 +102,7 @@ def _wanted(parent: Store, commit: str) -> Iterator[_Submodule]:
         if not path or declared.get(f"{name}.update") == "none":
             continue
         entry = parent.git("--literal-pathspecs", "ls-tree", commit, "--", path).out.split()
-        if entry[:1] == ["160000"]:
+        if entry[:1] == [SUBMODULE_MODE]:
             yield _Submodule(f"{name}.url", declared[f"{name}.url"], path, commit=entry[2])
 
 

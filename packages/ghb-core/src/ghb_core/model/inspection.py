@@ -14,7 +14,6 @@ from ghb_core.model.leftover_rules import Leftover
 from ghb_core.model.record import Outcome
 
 MAX_OF_A_KIND = 100  # A record and a hidden line have room for no more.
-SUBMODULE_MODE = "160000"
 _SPEAKS_OF_CI = r"(?i)\bCI\b|\bworkflows?\b|github actions?|\.github/|continuous integration|circleci|buildkite|jenkins"
 _SKIP_CI = r"(?im)\[(?:skip[ -]ci|ci[ -]skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true"
 # The files that define what a program runs.

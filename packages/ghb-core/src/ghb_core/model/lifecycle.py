@@ -237,7 +237,7 @@ def _with_concerns(facts: RunFacts, item: Item, config: Config, decision: Decisi
     if concerns and decision.outcome != Outcome.NEED_ATTENTION:
         decision = decision._replace(outcome=Outcome.NEED_ATTENTION, why=Why.CONCERNS)
     if facts.summary_refusal:
-        cause = f"Its summary was not posted: {facts.summary_refusal}."
+        cause = f"Its summary was not posted: {facts.summary_refusal}. Mend that, and run `ghb-retry '{item.name}'`."
         decision = decision._replace(outcome=Outcome.NEED_ATTENTION, why=Why.SUMMARY_REFUSED, cause=cause, failed=True)
     return decision._replace(concerns=[*decision.concerns, *concerns])
 

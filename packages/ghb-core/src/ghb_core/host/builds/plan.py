@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ghb_core.base import ids
+from ghb_core.base.git import SUBMODULE_MODE
 from ghb_core.config.schema import Config
 from ghb_core.host import toolchains
 from ghb_core.host.store import Store
@@ -61,7 +62,7 @@ def plan_for(config: Config, store: Store, revision: str) -> Plan | None:
         uses_sources = store.git("grep", "-qE", ecosystems.USES_SOURCES, commit, "--", ":(glob)**/package.json").ok
         return Plan(commit, steps, is_detected=True, key=key, is_for_one_commit=uses_sources, is_reusable=True)
     # A list that names no file is a slip, and must not keep one copy for ever.
-    has_inputs = any(not entry.startswith("160000") for entry in inputs)
+    has_inputs = any(not entry.startswith(SUBMODULE_MODE) for entry in inputs)
     has_outside_effects = bool(config.sandbox.write or Allowance(config.sandbox.hosts).forwarded_ports())
     is_reusable = has_inputs or not has_outside_effects
     return Plan(commit, steps, is_detected=False, key=key, is_for_one_commit=not has_inputs, is_reusable=is_reusable)
@@ -71,7 +72,7 @@ def _entries(store: Store, commit: str, patterns: list[str]) -> list[str]:
     """The mode, content and path of each file that a pattern fits, and of each submodule."""
     entries = store.git("ls-tree", "-rz", commit).checked("list the project's files").split("\0")[:-1]
     wanted = ecosystems.matcher(patterns)
-    return [entry for entry in entries if entry.startswith("160000") or wanted(entry.partition("\t")[2])]
+    return [entry for entry in entries if entry.startswith(SUBMODULE_MODE) or wanted(entry.partition("\t")[2])]
 
 
 def _surroundings(config: Config, steps: list[Step]) -> list[str]:

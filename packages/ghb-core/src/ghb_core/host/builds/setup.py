@@ -21,7 +21,6 @@ MAX_MADE = 1000
 class SetUp(NamedTuple):
     command: str = ""  # Empty if there is nothing to set up.
     is_detected: bool = False
-    is_reused: bool = False  # It came from the kept copy.
     variables: Mapping[str, str] = {}  # The supervisor gives these to every later command in the workspace.
     failure: str | None = None  # Why it failed, such as "exit status 1". The log has its output.
     stop: Cut | None = None  # The run was told to stop, which says nothing about the set-up.
@@ -37,14 +36,14 @@ def set_up(supervisor: Supervisor, workspace: Workspace, log: Path) -> SetUp:
         return SetUp(plan.command, plan.is_detected, variables=workspace.handed_variables())
 
     ignored_before = set(_ignored_tops(workspace)) - set(state.made)
-    installed, is_reused = _provide(supervisor, workspace, plan, log)
+    installed = _provide(supervisor, workspace, plan, log)
     made = [top for top in _ignored_tops(workspace) if top not in ignored_before]
     with workspace.editing() as state:
         state.set_up = None if installed.failure or installed.stop else plan.command
         state.set_up_key, state.made = plan.key, made[:MAX_MADE]
         state.variables, state.python_environment = installed.variables, python_environment(workspace, made)
     variables = workspace.handed_variables()
-    return SetUp(plan.command, plan.is_detected, is_reused, variables, installed.failure, installed.stop)
+    return SetUp(plan.command, plan.is_detected, variables, installed.failure, installed.stop)
 
 
 def _plan_of(workspace: Workspace) -> Plan | None:
@@ -57,28 +56,27 @@ def _plan_of(workspace: Workspace) -> Plan | None:
     return plan_for(config, store, head)
 
 
-def _provide(supervisor: Supervisor, workspace: Workspace, plan: Plan, log: Path) -> tuple[Installed, bool]:
-    """Also says whether the kept copy was used."""
+def _provide(supervisor: Supervisor, workspace: Workspace, plan: Plan, log: Path) -> Installed:
     if workspace.config.sandbox.mode == "none":
-        return install(supervisor, workspace, plan, log, None), False
+        return install(supervisor, workspace, plan, log, None)
     can_copy = plan.is_reusable and workspace.is_at_fixed_path
     if not can_copy and workspace.state.untouched and not workspace.is_temporary:
         installed = install(supervisor, workspace, plan, log, Caches.BASE_SETUP)
         caches.warm(workspace)
-        return installed, False
+        return installed
 
     # The default branch's set-up always comes first, since only it can teach ghb the hosts that the build needs.
     base = plan_for(workspace.config, workspace.store, DEFAULT_BRANCH)
     found = kept.find_or_build(supervisor, workspace.repo, base, log) if base else None
     if isinstance(found, Installed) and (found.stop or (base and base.commit == plan.commit)):
-        return found, False
+        return found
     caches.warm(workspace)
     is_same = base is not None and base.key == plan.key
     if can_copy and is_same and isinstance(found, Kept) and found.fits(plan.commit, workspace):
         found.copy_to(workspace)
         shutil.copyfile(found.log, log)
-        return Installed(found.contents.variables, found.contents.failure), True
-    return install(supervisor, workspace, plan, log, None), False
+        return Installed(found.contents.variables, found.contents.failure)
+    return install(supervisor, workspace, plan, log, None)
 
 
 def _ignored_tops(workspace: Workspace) -> list[str]:

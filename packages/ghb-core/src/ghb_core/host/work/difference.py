@@ -2,9 +2,10 @@
 
 import re
 
+from ghb_core.base.git import SUBMODULE_MODE
 from ghb_core.host.store import Store
 from ghb_core.host.work.leftovers import SALVAGE_SUBJECT
-from ghb_core.model.inspection import SUBMODULE_MODE, Change, Difference
+from ghb_core.model.inspection import Change, Difference
 
 _MARKER = "^(<{7}|>{7})( |\r?$)"
 

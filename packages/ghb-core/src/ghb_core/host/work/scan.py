@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ghb_core.base.git import SUBMODULE_MODE
 from ghb_core.host.secret_formats import Secret
 from ghb_core.host.secrets import Secrets
 from ghb_core.host.store import Store
@@ -113,7 +114,7 @@ def _without_spaces(data: bytes) -> bytes:
 
 def _nested_repositories(store: Store, commit: str, changes: list[_Change]) -> list[Finding]:
     """For one of these, git would push a pointer to content that exists only here."""
-    links = {change.path for change in changes if change.mode == "160000"}
+    links = {change.path for change in changes if change.mode == SUBMODULE_MODE}
     if not links:
         return []
     declared = store.git("config", "-z", "--blob", f"{commit}:.gitmodules", "--get-regexp", r"\.path$").out
