@@ -38,6 +38,8 @@ MORE = [post("Do more", at="2027-01-02")]
         (EARLIER, COMPLETE, {"notes": [summary("complete")]}, "no-change"),
         (EARLIER, COMPLETE, {"notes": [summary("need-attention")], "posts": MORE}, "no-change"),
         (EARLIER, COMPLETE, {"notes": [summary("need-attention")]}, None),
+        (EARLIER, COMPLETE, {"notes": [summary("need-attention")], "posts": [MORE[0] | {"text": "/ghb"}]}, None),
+        (EARLIER, COMPLETE, {"round": 1, "pull": {"number": 2, "url": "u", "by_ghb": True}}, None),
         (EARLIER, COMPLETE, {"notes": [summary("need-attention", findings=["k"])], "posts": MORE}, None),
     ],
 )

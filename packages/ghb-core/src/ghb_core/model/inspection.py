@@ -132,9 +132,12 @@ def _emptiness(difference: Difference, item: Item, word: LastWord) -> list[Findi
 def _needs_no_new_work(item: Item) -> bool:
     """Whether the owner resumed a parked item only to accept its findings, or without asking for anything."""
     last = item.last_summary()
+    if item.own_pull and item.round and not any(note.outcome and note.round == item.round - 1 for note in item.notes):
+        return True  # GitHub refused the last round's summary, so its work is still to be reported.
     if not last or last.outcome != Outcome.NEED_ATTENTION:
         return False
-    is_asked = item.causes or any(post.at > (last.seen or "") for post in item.instructions())
+    new_posts = [post for post in item.instructions() if post.at > (last.seen or "")]
+    is_asked = item.causes or any(post.text.lower() != "/ghb" for post in new_posts)
     return bool(last.findings) or not is_asked
 
 
