@@ -47,7 +47,8 @@ def test_an_idle_tick_is_silent_and_costs_no_quota(world, count):
 
     assert (result.stdout, result.stderr) == ("", "")
     # For each repository: four labels, the leases, and the three lists that can hold a command.
-    assert [(entry["status"], entry["cost"]) for entry in world.github.log()] == [(304, 0)] * 8 * count
+    # The reviews of the new pull request are read too, for ten minutes after it changed.
+    assert [(entry["status"], entry["cost"]) for entry in world.github.log()] == [(304, 0)] * (8 * count + 1)
 
 
 def test_one_item_takes_sixteen_requests_and_three_pushes_at_most(world):

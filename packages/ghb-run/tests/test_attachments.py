@@ -167,7 +167,7 @@ def test_the_agent_gets_an_epics_images_and_files_and_the_summary_says_what_it_l
     withheld = {"body": attach(world, "evil.txt", b"EVIL"), "author": "eve"}
     world.add_issue(body=f"![It leans]({attach(world)}) {gone}", comments=[withheld])
     world.add_issue(labels=[], parent=1, body=f"[log]({attach(world, 'my log.txt', b'LOG')})")
-    copy = ["sh", "-c", "cat ../context/attachments/*.txt > seen.txt"]
+    copy = ["sh", "-c", f"cat {world.host.state}/workspaces/*/*/*/*/context/attachments/*.txt > seen.txt"]
     world.agent(rules=[{"times": 1, "run": [copy], "message": "I state no outcome."}])
 
     world.tick()

@@ -27,7 +27,7 @@ def test_trusted_issues_that_the_thread_refers_to_come_as_files(world):
     world.add_issue(labels=[], body="BACKGROUND", comments=[{"body": "EVIL", "author": "eve"}])
     world.add_issue(labels=[], body="EVIL", author="eve")
     world.add_issue(body="Like #1, unlike #2, #999 or no/repo#1.")
-    world.agent({"run": [["sh", "-c", "cat ../context/* > seen.txt"]]})
+    world.agent({"run": [["sh", "-c", f"cat {world.host.state}/workspaces/*/*/*/*/context/* > seen.txt"]]})
 
     world.tick()
 

@@ -153,7 +153,7 @@ def test_check_fails_when_ticks_stop_or_keep_failing(world):
     world.run("ghb-status", "--check")
     for _ in range(2):
         world.tick(env={"GH_TOKEN": "t-expired"}, check=2)
-    assert "last 3 ticks failed: GitHub rejected the token" in world.run("ghb-status", "--check", check=1).stderr
+    assert "GitHub rejected the token" in world.run("ghb-status", "--check", check=1).stderr
 
     world.tick()
     world.github.reset_log()
@@ -163,6 +163,15 @@ def test_check_fails_when_ticks_stop_or_keep_failing(world):
     (world.host.state / "last-discover.json").write_text('{"at": "2001-01-01T00:00:00Z"}')
     world.run("ghb-status")  # Looking is no tick.
     assert "ticks have stopped" in world.run("ghb-status", "--check", check=1).stderr
+
+
+@pytest.mark.parametrize(("outcome", "code"), [("auth", 1), ("limit", 0)])
+def test_check_fails_for_a_providers_pause_only_if_it_needs_a_person(world, outcome, code):
+    world.add_issue()
+    world.agent({"outcome": outcome})
+    world.tick(check=False)
+
+    assert ("log in again" in world.run("ghb-status", "--check", check=code).stderr) == bool(code)
 
 
 @pytest.mark.parametrize(

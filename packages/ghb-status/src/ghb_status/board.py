@@ -14,7 +14,7 @@ from ghb_core.host.history import Event
 from ghb_core.model import failures, labels
 from ghb_core.model.failures import HOST
 from ghb_core.model.item import IssueKey
-from ghb_core.model.pause import Pause, PauseKind
+from ghb_core.model.pause import Pause
 from ghb_core.model.record import Record
 from ghb_core.model.refusal import Skip
 from ghb_core.model.terms import LeaseState, Terms
@@ -110,10 +110,7 @@ def _unlisted(config: Config, repo: str, number: int) -> Json:
 
 
 def _paused(pause: Pause) -> Json:
-    reason = pause.reason
-    if pause.kind.needs_person:
-        cure = "log in again" if pause.kind == PauseKind.AUTH else "mend that"
-        reason += f"; {cure}, then run `ghb-limit --clear {pause.provider}`"
+    reason = f"{pause.reason}; {pause.remedy}" if pause.kind.needs_person else pause.reason
     return {"state": "paused", **pause._asdict(), "reason": reason}
 
 

@@ -1,7 +1,9 @@
 """Whether ticks still run, and succeed."""
 
 from ghb_core import Json
+from ghb_core.agents import pauses
 from ghb_core.base import clock, paths, times
+from ghb_core.config.loading import load_config
 from ghb_core.host import crashes, health, notify, troubles
 from ghb_core.host.health import Health
 from ghb_core.model.record import Record
@@ -32,6 +34,9 @@ def _problem(at: str | None, worst: Health, longest_silence: float) -> str | Non
         return crashed[0]
     if paused := troubles.pauses():
         return str(paused[0]["reason"])
+    for pause in pauses.active(load_config()).values():
+        if pause.kind.needs_person:
+            return f"{pause.refusal().sentence}; {pause.remedy}"
     if not at:
         return "no tick has run on this host; run `handle-issues`, or schedule it with `ghb-doctor --crontab`"
     if worst.failures >= FAILURES_IN_A_ROW:

@@ -41,6 +41,12 @@ class Pause(NamedTuple):
     until: Timestamp
     reason: str
 
+    @property
+    def remedy(self) -> str:
+        """What a person must do, if the pause needs one."""
+        cure = "log in again" if self.kind == PauseKind.AUTH else "mend that"
+        return f"{cure}, then run `ghb-limit --clear {self.provider}`"
+
     def refusal(self) -> Refusal:
         return Refusal(Skip.PAUSED, f"{self.provider} is paused until {self.until}: {self.reason}")
 
