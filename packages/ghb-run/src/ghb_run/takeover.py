@@ -67,7 +67,7 @@ def _let_person_work(conversation: Conversation, attach: AttachSection) -> Ended
     directory, resume = _conversation_to_resume(conversation)
     context = workspace.directory / "context"
     context.mkdir(exist_ok=True)
-    job = Job(workspace.path, context, resume, workspace.state.foreign, is_sandboxed=conversation.is_sandboxed)
+    job = Job(workspace.seen_path, context, resume, workspace.state.foreign, is_sandboxed=conversation.is_sandboxed)
     reading = Reading()
     provider.check_login(reading)
     if reading.must_stop:
