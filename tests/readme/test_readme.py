@@ -14,7 +14,7 @@ README = (ROOT / "README.md").read_text()
 # With no config the sandbox lets an agent write only in its workspace, so this one keeps no log.
 CLAUDE = """#!/bin/sh
 case "$1" in
-  --version) echo "2.1.0 (Claude Code)" ;;
+  --version) echo "2.1.358 (Claude Code)" ;;
   auth) echo '{"loggedIn":true,"authMethod":"claude.ai","apiProvider":"firstParty"}' ;;
   *) cat >/dev/null; echo fixed >fix.txt
     printf '%s\\n' '{"type":"result","subtype":"success","is_error":false,"result":"Done.\\nghb-outcome: complete"}' ;;

@@ -49,7 +49,9 @@ def set_up(supervisor: Supervisor, workspace: Workspace, log: Path) -> SetUp:
 def _plan_of(workspace: Workspace) -> Plan | None:
     """A repository that has nothing to set up costs no command in the sandbox."""
     config, store = workspace.config, workspace.store
-    if not any(steps_for(config, store, revision) for revision in (workspace.state.start, DEFAULT_BRANCH)):
+    start = workspace.state.start
+    bring_to_store(workspace, start)  # It may be a commit that was never pushed.
+    if not any(steps_for(config, store, revision) for revision in (start, DEFAULT_BRANCH)):
         return None
     head = workspace.shell("git rev-parse HEAD").checked("read HEAD").strip()
     bring_to_store(workspace, head)
