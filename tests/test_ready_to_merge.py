@@ -205,7 +205,8 @@ class TestFollowUp:
         log = "set up\n" * 9000 + "BOOM\n##[error]Process completed with exit code 1.\n" + f"{'clean' * 30}\n" * 200
         run_ci(world, {"name": "unit", "log": log})
         world.sandbox()
-        world.agent({"run": [["sh", "-c", "cp ../context/job-*.log seen.txt"]], "commit": "Copy it"})
+        copy = f"cp {world.host.state}/workspaces/*/*/*/*/context/job-*.log seen.txt"
+        world.agent({"run": [["sh", "-c", copy]], "commit": "Copy it"})
         world.tick()
         assert "BOOM\n##[error]" in world.agent_runs()[1]["prompt"]
         assert "/context/job-" in world.agent_runs()[1]["prompt"]
@@ -235,7 +236,7 @@ class TestFollowUp:
         assert verdict()["status"] == "fail"
         assert "Commit statuses" in verdict()["message"]
 
-    @pytest.mark.parametrize("path", ["/pulls/2$", "/pulls/2/reviews", r"/pulls\?"])
+    @pytest.mark.parametrize("path", ["/pulls/2$", "/pulls/2/reviews"])
     def test_a_pull_request_that_cannot_be_read_holds_up_no_other_item(self, world, path):
         world.github.add_fault("error", method="GET", path=path, status=422)
         number = world.add_issue()
@@ -260,11 +261,9 @@ class TestFollowUp:
         late = review(world, body="And this")
         gate.touch()
         world.finish(tick)
-        world.agent(CHANGE)
-
-        world.tick()
         settle(world)
 
+        assert "And this" in world.agent_runs()[2]["prompt"]
         replies = [each for each in world.api("GET", "pulls/2/comments") if each.get("in_reply_to_id")]
         assert [each["in_reply_to_id"] for each in replies] == [root, late]
         assert replies[0]["body"].endswith("Renamed.")

@@ -4,12 +4,13 @@ from ghb_core.base import log, stored
 from ghb_core.base.errors import GhbError
 from ghb_core.base.text import one_line
 from ghb_core.github import commands, items
-from ghb_core.model import eligibility
+from ghb_core.model import eligibility, follow_ups
 from ghb_core.model.item import Item, Post
 from ghb_core.model.record import Record, RunSection, RunStatus
 
 from . import mending, rendering
 from .conversation import Conversation
+from .prompt import HOW_TO_REPLY
 
 MAX_TURNS = 5
 
@@ -69,6 +70,11 @@ def _take_in(conversation: Conversation, fresh: Item) -> str:
     new_posts = _with_what_they_answer(instructions, item, fresh)
     parts += rendering.posts(new_posts)
     conversation.attachments.fetch(new_posts)
+    if any(post.root for post in new_posts):
+        parts.append(HOW_TO_REPLY)
+    if fresh.own_pull:  # A review that would have caused a follow-up is answered by this run.
+        causes = follow_ups.open_causes(conversation.config, fresh, ())
+        item.causes = [*item.causes, *(cause for cause in causes if cause not in item.causes)]
 
     known = {command.id for command in item.commands}
     commands.acknowledge(command for command in fresh.commands if command.id not in known)

@@ -17,6 +17,7 @@ from . import follow_up
 from .context import Related
 from .rendering import render
 
+HOW_TO_REPLY = 'To answer a review thread, put `<ghb-reply thread="NUMBER">text</ghb-reply>` in your last message.'
 _COMMAND_PLACES = (".claude/commands", ".claude/skills", ".agents/skills", ".codex", ".cursor", ".github/prompts")
 
 
@@ -93,8 +94,7 @@ def _work_notes(config: Config, item: Item, state: WorkspaceState) -> list[str]:
     notes += _setup_notes(state)
     notes += _check_notes(config, item, state)
     if any(post.kind == PostKind.INLINE for post in item.posts):
-        form = '`<ghb-reply thread="NUMBER">text</ghb-reply>`'
-        notes.append(f"To answer a review thread, put {form} in your last message.")
+        notes.append(HOW_TO_REPLY)
     return notes
 
 
