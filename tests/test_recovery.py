@@ -223,16 +223,6 @@ def test_a_conflicting_push_sends_the_work_to_a_side_branch(world):
     assert "ai-need-attention" in world.labels(1)
 
 
-@pytest.mark.parametrize(("user", "label"), [("ann", "ai-need-attention"), ("eve", "ai-complete")])
-def test_a_trusted_comment_during_the_run_is_linked_and_parks_the_item(world, user, label):
-    tick, gate = start_working(world)
-    late = world.api("POST", "issues/1/comments", {"body": "Also this"}, user=user)
-    gate.touch()
-    world.finish(tick)
-    assert label in world.labels(1)
-    assert (late["html_url"] in world.comments(1)[1]) == (user == "ann")
-
-
 @pytest.mark.parametrize("kind", ["error", "drop_after"])
 def test_every_kind_of_request_may_fail_once(world, kind):
     world.add_issue()

@@ -1,27 +1,17 @@
-"""Whichever request fails, an item ends complete, or its owner is told once of a remedy that works.
-
-SWEEP_SAMPLE is how many cases to run, or `all`. SWEEP_SEED picks them.
-"""
+"""Whichever request fails, an item ends complete, or its owner is told once of a remedy that works."""
 
 import json
-import os
-import random
 import re
 import shlex
 from pathlib import Path
 
 import pytest
-from sweep.cases import LIVES, all_cases
+from sweep.cases import LIVES
 
 MOST_TICKS = 10
 MOST_REQUESTS = 500
 SECONDS_A_TICK = 3700  # More than `limit_backoff`, so that every wait is over by the next tick.
 CALLS_FOR_A_PERSON = ("parked", "repo-paused", "host-blocked", "provider-paused")
-
-
-def sample():
-    cases, size = all_cases(), os.environ.get("SWEEP_SAMPLE", "12")
-    return cases if size == "all" else random.Random(os.environ.get("SWEEP_SEED", "1")).sample(cases, int(size))
 
 
 class Night:
@@ -74,7 +64,6 @@ class Night:
         return (self.world.host.state / "ghb.log").read_text()[-5000:]
 
 
-@pytest.mark.parametrize("case", sample(), ids=str)
 def test_a_failed_request(world, case):
     number = LIVES[case.life](world)
     night = Night(world, number)
