@@ -38,9 +38,8 @@ def test_the_token_is_in_no_file_record_or_argument_list(world, home):
 )
 def test_a_secret_in_any_new_commit_stays_local_and_out_of_the_comment(world, home, secret):
     put(home / ".claude/.credentials.json", '{"claudeAiOauth": {"accessToken": "dummy-claude-login"}}')
-    world.agent(
-        {"write": {"app.cfg": secret}, "commit": "Add", "run": [["rm", "app.cfg"]], "message": f"I used {secret}"}
-    )
+    files = {"app.cfg": secret, "fix.txt": "fixed"}
+    world.agent({"write": files, "commit": "Add", "run": [["rm", "app.cfg"]], "message": f"I used {secret}"})
 
     [record] = world.tick(check=1).records
 
@@ -53,14 +52,16 @@ def test_a_secret_in_any_new_commit_stays_local_and_out_of_the_comment(world, ho
 
 def test_a_file_over_githubs_limit_stays_local_until_the_agent_removes_it(world):
     world.add_issue()
-    world.agent(shell("dd if=/dev/zero of=big.bin bs=1 count=1 seek=105000000"))
+    world.agent(
+        shell("dd if=/dev/zero of=big.bin bs=1 count=1 seek=105000000; git add big.bin; git commit -qm Big || :")
+    )
     world.tick(check=1)
     assert "`big.bin` is over" in world.comments(1)[0]
 
     world.api("DELETE", "issues/1/labels/ai-need-attention")
     world.agent(shell("git reset --hard origin/main; touch small"))
     world.tick()
-    assert "you may rewrite unpushed commits" in world.agent_runs()[1]["prompt"]
+    assert "you may rewrite unpushed commits" in world.agent_runs()[-1]["prompt"]
     assert "ai-complete" in world.labels(1)
 
 
@@ -106,7 +107,7 @@ def test_a_commit_of_any_attempt_that_would_close_another_issue_needs_attention(
 def test_a_key_in_a_commit_message_or_copied_from_a_fixture_stays_local(world):
     key = f"-----BEGIN PRIVATE KEY-----\n{random_text(64)}\n-----END PRIVATE KEY-----"
     world.seed(issues=[{"labels": ["claude"], "count": 2}])
-    copied = {"match": "app#1", "write": {"examples/k.pem": key, "prod/k.pem": key}, "commit": None}
+    copied = {"match": "app#1", "write": {"examples/k.pem": key, "prod/k.pem": key}, "commit": "Add"}
     world.agent(WORK | {"commit": f"Use ghp_{random_text(36)}"}, [copied])
     world.tick(check=1)
     assert "`prod/k.pem` holds" in world.comments(1)[0]
@@ -126,7 +127,8 @@ def test_a_thread_past_the_limit_is_refused_quickly(world):
     world.add_issue(comments=[{"body": "spam", "author": "eve", "count": 5001}])
     world.tick(check=1)
     assert "over 5,000 comments" in world.comments(1)[-1]
-    assert len(world.github.log()) < 40
+    # A new host also looks through a week of the repository's comments for commands.
+    assert sum("/issues/comments?" not in entry["path"] for entry in world.github.log()) < 40
     assert not world.agent_runs()
 
 
@@ -145,7 +147,8 @@ def test_a_new_key_stays_local_though_it_begins_like_one_in_the_base(world):
 
     world.seed(files={"tests/id_ed25519": key(68)})
     world.add_issue()
-    world.agent({"write": {"deploy/new": key(69), "deploy/old": key(68), ".env": "DB_PASSWORD=Tr0ub4dor&3"}})
+    files = {"deploy/new": key(69), "deploy/old": key(68), ".env": "DB_PASSWORD=Tr0ub4dor&3"}
+    world.agent({"write": files, "commit": "Add"})
     world.tick(check=1)
     [comment] = world.comments(1)
     assert "`deploy/new` holds" in comment

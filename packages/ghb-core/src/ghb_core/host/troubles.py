@@ -73,7 +73,8 @@ def note_unreadable(repo: str, unreadable: list[Record]) -> None:
 
 def _tell(name: str, trouble: Trouble, fault: Fault) -> None:
     reason = failures.describe(name, trouble)
-    log.warn(reason)
+    tell = log.info if name == HOST else log.warn  # The host's own error says the same.
+    tell(reason)
     if name == HOST:
         history.add(Event.HOST_BLOCKED, reason=reason)
     elif name == failures.subject(fault.repo):
