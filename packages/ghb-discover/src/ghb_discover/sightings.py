@@ -79,10 +79,10 @@ class Lookout:
         now, position = times.iso(clock.now()), self.positions.get(feed.path)
         is_lag_over = position is not None and clock.age(position.moved_at) >= LAG
         entries = list(self._changed_after(feed, _horizon(position)))
-        for entry in entries:
-            if feed.path == "pulls":
-                self._look_at_reviews(entry)
-            else:
+        if feed.path == "pulls":
+            overlapped(self._look_at_reviews, entries)
+        else:
+            for entry in entries:
                 self._look_at(entry)
         newest = max((entry["updated_at"] for entry in entries), default=None)
         if newest and (not position or newest > position.newest):
